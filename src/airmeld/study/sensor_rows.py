@@ -132,7 +132,7 @@ def _are_utc_days(frame: pl.DataFrame, period: Period) -> bool:
 
 
 def _in_hours_or_days(frame: pl.DataFrame, period: Period, ledger: Ledger) -> pl.DataFrame:
-    if frame["dated"].all() or not (period.is_dated or (frame["time"].dt.minute() % 15).any()):
+    if frame["dated"].all() or not (period.is_dated or (frame["time"].dt.minute() % 15).sum()):
         return frame
     by = "day" if period.is_dated else "hour"
     known = frame.select(
