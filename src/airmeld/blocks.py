@@ -8,8 +8,9 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from functools import lru_cache
-from typing import TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -18,6 +19,17 @@ Result = TypeVar("Result")
 
 BLOCK_SIZE = 8192
 """Points in a block: enough to hide Python's overhead, and few enough to stay in cache."""
+
+has_one_thread = ContextVar("has_one_thread", default=False)
+"""Set where another scheduler has shared out the cores already."""
+
+
+class Runner(Protocol):
+    """`run_blocks`, or the like on a cluster."""
+
+    def __call__(
+        self, work: Callable[[Block], Result], blocks: Iterable[Block], /
+    ) -> Iterator[Result]: ...
 
 
 @lru_cache(maxsize=1)
@@ -32,24 +44,48 @@ def cores() -> int:
 
 
 def run_blocks(
-    work: Callable[[Block], Result], blocks: Iterable[Block], spare_workers: int = 0
+    work: Callable[[Block], Result], blocks: Iterable[Block], threads: int | None = None
 ) -> Iterator[Result]:
-    """Yield `work(block)` for each block in order, with only a few in memory at a time.
-
-    Spare workers keep the cores busy while others wait, as they do for polars' own threads.
-    """
-    workers = cores() + spare_workers
+    """Yield `work(block)` for each block in order, with only a few in memory at a time."""
+    if has_one_thread.get():
+        yield from map(work, blocks)
+        return
+    threads = threads or cores()
     # The blocks fill the cores already, and more threads inside BLAS would fight them.
-    with _native_threads(len(sys.modules)).limit(limits=1), ThreadPoolExecutor(workers) as pool:
-        running: deque[Future[Result]] = deque()
-        for block in blocks:
-            running.append(pool.submit(work, block))
-            if len(running) > 3 * workers:
-                yield running.popleft().result()
-        while running:
+    with _native_threads(len(sys.modules)).limit(limits=1):
+        pool = ThreadPoolExecutor(threads)
+        try:
+            yield from in_order((pool.submit(work, block) for block in blocks), lambda: 3 * threads)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def in_order(futures: Iterable[Future[Result]], ahead: Callable[[], int]) -> Iterator[Result]:
+    """Their results. No more than `ahead()` futures are made before they are needed."""
+    running: deque[Future[Result]] = deque()
+    for future in futures:
+        running.append(future)
+        while len(running) > ahead():
             yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
 
 
 def slices(length: int, size: int = BLOCK_SIZE) -> Iterator[slice]:
     """Cut `range(length)` into blocks."""
     return (slice(start, min(start + size, length)) for start in range(0, length, size))
+
+
+class Recent(Generic[Result]):
+    """A function that keeps its last few results. Unlike `lru_cache`, it can go to a worker."""
+
+    def __init__(self, function: Callable[..., Result], most: int | None = None) -> None:
+        """By default, enough for each thread to be at a step of its own."""
+        self._given = (function, most)
+        self._cached = lru_cache(most or cores() + 2)(function)
+
+    def __call__(self, *arguments: Any) -> Result:
+        return self._cached(*arguments)
+
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return type(self), self._given

@@ -75,6 +75,17 @@ class Observations:
         """(steps, models)."""
         return np.array(self.model_steps, dtype=bool).reshape(-1, self.steps.count).T
 
+    def at_steps(self, steps: Ints) -> Self:
+        """Those at these ascending steps, as if the steps followed one another from the first."""
+        edges = np.searchsorted(self.step, [steps, steps + 1])
+        part = self[np.concatenate([np.arange(*pair) for pair in edges.T])]
+        return replace(
+            part,
+            step=np.searchsorted(steps, part.step),
+            steps=self.steps.between(int(steps[0]), int(steps[0]) + len(steps) - 1),
+            model_steps=tuple(covers[steps] for covers in self.model_steps),
+        )
+
     def in_canonical_order(self) -> Self:
         """Sorted by step and then position, so that results ignore the order of the input.
 

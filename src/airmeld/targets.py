@@ -1,13 +1,25 @@
-"""Where predictions are wanted: the cells of a grid, or a list of points, given out in blocks."""
+"""Where predictions are wanted: the cells of a grid, or a list of points, given out in blocks.
 
+A block is what one thread takes. A piece is many of them, and is what a worker of a cluster takes,
+what is written at once, and where a stopped job resumes.
+"""
+
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import numpy as np
 
-from airmeld.arrays import Floats, Ints, runs
+from airmeld.arrays import Floats, Ints, Mask, runs
+from airmeld.blocks import slices
 from airmeld.grids import Grid, bands
+
+Piece = tuple[slice, slice] | Ints
+"""Its place in the result: steps and rows of a map, or some of a list of points."""
+PIECE_SIZE = 1 << 18
+"""The values of a piece. That of a large map with many steps has four times as many."""
+_STEPS_TO_A_PIECE = 16
 
 
 @dataclass(frozen=True)
@@ -33,27 +45,53 @@ class Targets(Protocol):
 
 @dataclass(frozen=True)
 class GridTargets:
-    """Every cell at every step, in the order (step, north, east)."""
+    """Every cell of some rows at some steps, in the order (step, north, east)."""
 
     grid: Grid
-    step_count: int
+    steps: range
+    rows: range
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.steps), len(self.rows), self.grid.shape[1]
 
     def __len__(self) -> int:
-        return self.step_count * self.grid.shape[0] * self.grid.shape[1]
+        return math.prod(self.shape)
 
     def blocks(self, size: int) -> Iterator[Block]:
-        height, width = self.grid.shape
-        rows = max(1, size // width)
-        for step in range(self.step_count):
-            for row in range(0, height, rows):
-                for column in range(0, width, size):
-                    north, east = self.grid.centres(
-                        slice(row, row + rows), slice(column, column + size)
-                    )
-                    start = (step * height + row) * width + column
-                    yield Block(
-                        north, east, step, slice(start, start + np.broadcast(north, east).size)
-                    )
+        width, start = self.grid.shape[1], 0
+        for step in self.steps:
+            for band in slices(len(self.rows), max(1, size // width)):
+                rows = slice(self.rows.start + band.start, self.rows.start + band.stop)
+                for columns in slices(width, size):
+                    north, east = self.grid.centres(rows, columns)
+                    count = np.broadcast(north, east).size
+                    yield Block(north, east, step, slice(start, start + count))
+                    start += count
+
+    @property
+    def piece_shape(self) -> tuple[int, int, int]:
+        """Steps share much work, and so do cells, so a piece has many of both where it can."""
+        steps, height, width = self.shape
+        cells = PIECE_SIZE // min(steps, _STEPS_TO_A_PIECE // 4)
+        rows = math.ceil(height / math.ceil(height * width / cells))
+        runs_of_steps = max(PIECE_SIZE // (rows * width * _STEPS_TO_A_PIECE), 1)
+        return runs_of_steps * _STEPS_TO_A_PIECE, rows, width
+
+    def pieces(self, steps: range) -> Iterator[Piece]:
+        length, rows, _ = self.piece_shape
+        for first in steps[::length]:
+            for band in slices(len(self.rows), rows):
+                yield slice(first, min(first + length, steps.stop)), band
+
+    def within(self, piece: Any, first_step: int) -> "GridTargets":
+        """The targets of a piece, with `first_step` as step 0."""
+        steps, rows = piece
+        own = range(steps.start - first_step, steps.stop - first_step)
+        return GridTargets(self.grid, own, self.rows[rows])
+
+    def arranged(self, found: dict[str, Floats], piece: Piece) -> dict[str, Floats]:
+        return {name: flat.reshape(self.within(piece, 0).shape) for name, flat in found.items()}
 
 
 @dataclass(frozen=True)
@@ -69,12 +107,33 @@ class PointTargets:
     def __len__(self) -> int:
         return len(self.step)
 
+    @property
+    def shape(self) -> tuple[int]:
+        return (len(self),)
+
     def blocks(self, size: int) -> Iterator[Block]:
-        usable = np.flatnonzero((self.step >= 0) & np.isfinite(self.north + self.east))
-        order = usable[
-            np.lexsort((self.east[usable], bands(self.north[usable]), self.step[usable]))
-        ]
+        order = self._in_order(self.step >= 0)
         for run in runs(self.step[order], size):
             rows = order[run]
-            own = [None if part is None else part[rows] for part in (self.models, self.covariates)]
-            yield Block(self.north[rows], self.east[rows], int(self.step[rows[0]]), rows, *own)
+            own = self._part(rows)
+            yield Block(own.north, own.east, int(own.step[0]), rows, own.models, own.covariates)
+
+    def pieces(self, steps: range) -> Iterator[Piece]:
+        order = self._in_order((steps.start <= self.step) & (self.step < steps.stop))
+        return (order[run] for run in slices(len(order), PIECE_SIZE))
+
+    def within(self, piece: Any, first_step: int) -> "PointTargets":
+        """The targets of a piece, with `first_step` as step 0."""
+        return replace(self._part(piece), step=self.step[piece] - first_step)
+
+    def arranged(self, found: dict[str, Floats], piece: Piece) -> dict[str, Floats]:
+        return found
+
+    def _part(self, rows: Ints) -> "PointTargets":
+        columns: list[Any] = [None if c is None else c[rows] for c in vars(self).values()]
+        return PointTargets(*columns)
+
+    def _in_order(self, wanted: Mask) -> Ints:
+        """Those that have a position, by step and then so that each is near the next."""
+        usable = np.flatnonzero(wanted & np.isfinite(self.north + self.east))
+        return usable[np.lexsort((self.east[usable], bands(self.north[usable]), self.step[usable]))]

@@ -11,6 +11,7 @@ from airmeld.cli.options import (
     output_option,
     paths,
     quantity_options,
+    scheduler_option,
     table_options,
     window_options,
 )
@@ -59,6 +60,7 @@ def inspect(**options: Any) -> None:
     metavar="assume|drop",
     help="Assume 50% humidity where it is missing, or drop the period. [assume]",
 )
+@scheduler_option
 @limit_options
 @window_options
 @table_options

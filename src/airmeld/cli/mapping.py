@@ -8,6 +8,7 @@ from airmeld.cli.options import (
     output_option,
     population_options,
     quantity_options,
+    scheduler_option,
     table_options,
     together,
     window_options,
@@ -75,6 +76,8 @@ _details = together(
 @option("--downscale", metavar="FILE[:VARIABLE]", help="A finer model, for its grid and pattern.")
 @option("--quantile", multiple=True, type=float, metavar="SHARE", help="Add one, as in 0.95.")
 @option("--title", help="For the map and its picture.")
+@option("--restart", is_flag=True, help="Discard what a stopped job has left of this output.")
+@scheduler_option
 @_fitting
 @_details
 def fuse(**options: Any) -> None:
@@ -109,6 +112,7 @@ def fuse(**options: Any) -> None:
     help="Withhold with a monitor the sensors this close to it. [0]",
 )
 @_cells
+@scheduler_option
 @_fitting
 @_details
 def validate(**options: Any) -> None:

@@ -13,6 +13,7 @@ def together(*decorators: Decorator) -> Decorator:
     return lambda command: reduce(lambda inner, wrap: wrap(inner), reversed(decorators), command)
 
 
+scheduler_option = option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 paths = argument("paths", nargs=-1, required=True)
 table_options = together(
     option(

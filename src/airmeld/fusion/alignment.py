@@ -1,12 +1,12 @@
 """Matches a model's frames to the steps of the observations."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
 from airmeld.arrays import Floats, Ints, Mask, Times
+from airmeld.blocks import Recent
 from airmeld.errors import InputError, concerning
 from airmeld.fields import Field
 from airmeld.ledger import Ledger
@@ -52,17 +52,18 @@ class AlignedModel:
         return replace(self, first=self.first[first : last + 1], stop=self.stop[first : last + 1])
 
     @cached_property
-    def _frame(self) -> Any:
-        @lru_cache(maxsize=4)
+    def _frame(self) -> Recent[Floats]:
+        field = self.field
+
         def frame(first: int, stop: int) -> Floats:
-            values = self.field.load(slice(first, stop), slice(None))
+            values = field.load(slice(first, stop), slice(None))
             return (
                 values[0]
                 if stop == first + 1
                 else average(values, np.array([0, stop - first]), 1).mean[0]
             )
 
-        return frame
+        return Recent(frame)
 
 
 def align(field: Field, steps: Steps, observed: Quantity, ledger: Ledger) -> AlignedModel:

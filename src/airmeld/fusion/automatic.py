@@ -27,18 +27,23 @@ _TELLING_GAIN = 5.0
 """The log likelihood by which a bend must beat the plain scale."""
 
 
-def learn_automatically(observations: Observations, neighbours: int) -> Layered:
+def learn_automatically(
+    observations: Observations, neighbours: int, pilot: Layered | None = None
+) -> Layered:
     if len(observations) < _FEWEST_TO_CHOOSE:
         note = (
             f"With under {_FEWEST_TO_CHOOSE} observations, the scale is plain and none is screened."
         )
         return replace(
-            Layered.learn(observations, None, neighbours, automatic=True), choices=(note,)
+            Layered.learn(observations, None, neighbours, automatic=True, pilot=pilot),
+            choices=(note,),
         )
     conditionals = Conditionals.among(samples_of(observations))
     tamed = observations
     for _ in range(_MOST_PASSES):
-        form, structure, whitener, reason = _choose(tamed, conditionals)
+        form, structure, whitener, reason = (
+            _follow(pilot, tamed, conditionals) if pilot else _choose(tamed, conditionals)
+        )
         shifts = _screen(observations, form.data(observations)[0], whitener)
         cleaned = form.transform.apply(observations.value) - shifts
         # Lone readings that would have swayed the choices are set aside, and all is chosen again.
@@ -62,15 +67,29 @@ def _choose(
         structure = fit_structure(
             data.samples, conditionals, data.values, data.design, features, rough=rough
         )
-        samples, scale = structure.stationary(data.samples, features), structure.scale(features)
-        return structure, Whitener(samples, conditionals, structure.field_covariance, scale)
+        return structure, _whitener(data, features, structure, conditionals)
 
     plain = Transform.floored_for(observations.value)
-    _, pilot = fit(Form.learn(observations, plain, automatic=True), rough=True)
-    form, reason = _choose_scale(observations, plain, pilot)
+    _, rough = fit(Form.learn(observations, plain, automatic=True), rough=True)
+    form, reason = _choose_scale(observations, plain, rough)
     base = form.base(observations.models)
     form = replace(form, variation=Variation.learn(observations, form.regressors.columns, base))
     return form, *fit(form, rough=False), reason
+
+
+def _follow(
+    pilot: Layered, observations: Observations, conditionals: Conditionals
+) -> tuple[Form, Structure, Whitener, str]:
+    form, structure = pilot.form.for_others(observations, automatic=True), pilot.structure
+    whitener = _whitener(*form.data(observations), structure, conditionals)
+    return form, structure, whitener, pilot.choices[0]
+
+
+def _whitener(
+    data: Data, features: Features, structure: Structure, conditionals: Conditionals
+) -> Whitener:
+    samples, scale = structure.stationary(data.samples, features), structure.scale(features)
+    return Whitener(samples, conditionals, structure.field_covariance, scale)
 
 
 def _choose_scale(

@@ -8,12 +8,12 @@ With weights w proportional to 1 / distance², observations o and model values m
 """
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 
 from airmeld.arrays import Floats, Mask
+from airmeld.blocks import Recent
 from airmeld.fusion.estimator import Estimator
 from airmeld.fusion.points import Points, at_observations, mean_of_models, samples_of
 from airmeld.fusion.prediction import Prediction
@@ -74,7 +74,7 @@ class _Interpolator:
             self._values = observed - model
         elif baseline.name == "evna":
             self._values = observed / np.where(model > 0, model, np.nan)
-        self._pool_at = lru_cache(maxsize=4)(self._make_pool)
+        self._pool_at = Recent(self._make_pool)
 
     def predict(self, points: Points, exclude: Exclusion | None = None) -> Prediction:
         baseline, xyz = self._baseline, self._samples.xyz

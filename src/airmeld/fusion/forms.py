@@ -31,6 +31,11 @@ class Form:
         working = _on_working_scale(observations, transform, background)
         return cls(transform, Regressors.learn(working, automatic), background)
 
+    def for_others(self, observations: Observations, automatic: bool) -> Self:
+        """With the same scale and variation, and regressors of their own."""
+        own = self.learn(observations, self.transform, automatic)
+        return replace(own, variation=self.variation)
+
     def data(self, observations: Observations) -> tuple[Data, Features]:
         working = _on_working_scale(observations, self.transform, self.background)
         samples = samples_of(working)

@@ -9,7 +9,7 @@ from airmeld.arrays import Floats, Mask
 from airmeld.fusion.estimator import Estimator
 from airmeld.fusion.forms import Form
 from airmeld.fusion.lone_readings import LONE_SDS, LoneReadings
-from airmeld.fusion.points import Points
+from airmeld.fusion.points import Points, samples_of
 from airmeld.fusion.prediction import Prediction, Transform
 from airmeld.fusion.softening import soft_residuals, without_guessed_errors
 from airmeld.geostat.covariance import Covariance
@@ -42,8 +42,13 @@ class Layered:
         covariance: Covariance | None,
         neighbours: int,
         automatic: bool = False,
+        pilot: "Layered | None" = None,
     ) -> Self:
-        """On the plain scale, with one covariance everywhere."""
+        """On the plain scale, with one covariance everywhere. Or else as the pilot has them."""
+        if pilot:
+            form = pilot.form.for_others(observations, automatic)
+            conditionals = Conditionals.among(samples_of(observations))
+            return cls.with_layer(observations, form, pilot.structure, conditionals, neighbours)
         form = Form.learn(observations, Transform.floored_for(observations.value), automatic)
         data, features = form.data(observations)
         conditionals = Conditionals.among(data.samples)

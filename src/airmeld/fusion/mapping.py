@@ -26,6 +26,12 @@ class Grids:
     covariates: Sequence[AlignedModel | None] = ()
     """None for one that only a column gives."""
 
+    def at(self, steps: range) -> "Grids":
+        """For these steps alone, of which the first counts as step 0."""
+        ends = (steps.start, steps.stop - 1)
+        models = [model.between(*ends) for model in self.models]
+        return Grids(self.surface, models, [c and c.between(*ends) for c in self.covariates])
+
     def points(self, block: Block) -> Points:
         """A point that lies off one of its step's models gets no model at all."""
         place = (block.north, block.east, block.step)
@@ -45,7 +51,10 @@ class Grids:
 
 
 def evaluate_at(
-    evaluate: Callable[[Points], dict[str, Floats]], targets: Targets, grids: Grids
+    evaluate: Callable[[Points], dict[str, Floats]],
+    targets: Targets,
+    grids: Grids,
+    shows_progress: bool = False,
 ) -> dict[str, Floats]:
     """Each named array, with a row for every target. It is NaN for one that is in no block."""
 
@@ -60,7 +69,8 @@ def evaluate_at(
                 results[name] = np.full((len(targets), *values.shape[1:]), np.nan)
             results[name][slots] = values
         done += len(values)
-        log.debug("Predicting", extra={"progress": (done, len(targets))})
+        if shows_progress:
+            log.debug("Predicting", extra={"progress": (done, len(targets))})
     return results
 
 
@@ -73,6 +83,4 @@ def predict_at(
         shown |= {f"q{100 * q:02g}".replace(".", "_"): found.quantile(q) for q in quantiles}
         return shown | {"model": points.model, "field_sd": found.field_sd} | found.diagnostics
 
-    names = ("estimate", "sd", "offset", "model")
-    found = evaluate_at(variables, targets, grids)
-    return found or {name: np.full(len(targets), np.nan) for name in names}
+    return evaluate_at(variables, targets, grids)

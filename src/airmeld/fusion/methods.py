@@ -48,6 +48,8 @@ class Settings:
     ramp: RampSettings = field(default_factory=RampSettings)
     regions: "Regions | None" = None
     """For M3Fusion. None makes one region."""
+    pilot: Layered | None = None
+    """A fit to a sample of a long record, whose scale and covariance are kept."""
 
     def __post_init__(self) -> None:
         if self.neighbours is not None and not 1 <= self.neighbours <= MAX_NEIGHBOURS:
@@ -110,13 +112,13 @@ class Method:
                 f"{len(observations)}. Give one with --covariance."
             )
         if self.name == "auto" and covariance is None:
-            return learn_automatically(observations, neighbours)
+            return learn_automatically(observations, neighbours, settings.pilot)
         if not self.has_separate_offset:
-            return Layered.learn(observations, covariance, neighbours)
+            return Layered.learn(observations, covariance, neighbours, pilot=settings.pilot)
 
         monitors = observations[~observations.is_sensor]
         offset = offset or self.learn_offset(monitors, settings)
-        if len(monitors) < len(observations):
+        if len(monitors) < len(observations) or settings.pilot:
             offset = Frozen(offset, monitors)
             return Chained(
                 offset, Method("auto").learn(with_offset_as_model(observations, offset), settings)

@@ -4,13 +4,12 @@ Both follow Becker et al. (2023), Elementa 11, 00025.
 """
 
 from dataclasses import asdict, dataclass
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 
 from airmeld.arrays import Floats, Ints
-from airmeld.blocks import slices
+from airmeld.blocks import Recent, slices
 from airmeld.errors import InputError
 from airmeld.fusion.curves import Pairs, read_curves
 from airmeld.fusion.offsets import Offset, OffsetValues
@@ -102,7 +101,7 @@ class ConditionedRamp(Offset):
         self._modelled, self._observed = ramp.base.at_each(observations), observations.value
         self._samples = samples_of(observations)
         self._radius_km = arc_to_km(ramp.settings.radius, observations.surface)
-        self._window_at = lru_cache(maxsize=4)(self._make_window)
+        self._window_at = Recent(self._make_window)
 
     def at(self, points: Points, exclude: Exclusion | None = None) -> OffsetValues:
         curves, weight = self._curves(points, exclude)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from airmeld.arrays import Floats
-from airmeld.blocks import run_blocks
+from airmeld.blocks import Runner
 from airmeld.fusion.estimator import Estimator
 from airmeld.fusion.folds import Folds, Group
 from airmeld.fusion.methods import FEWEST_TO_FIT, Method, Settings
@@ -27,7 +27,8 @@ def withheld_predictions(
     observations: Observations,
     folds: Folds,
     leaky_targets: Observations | None,
-    known_before: Callable[[int], Observations],
+    known_before: Callable[[int], Observations] | None,
+    run: Runner,
 ) -> Floats:
     """The `COLUMNS`, as rows. They are NaN for what is no target, or has too little to learn from.
 
@@ -49,7 +50,7 @@ def withheld_predictions(
 
     def predict_group(group: Group) -> Floats | float:
         seen = observations[~group.unseen]
-        if not folds.shares_unseen and len(seen) and observations.is_sensor.any():
+        if not folds.shares_unseen and len(seen) and known_before and observations.is_sensor.any():
             seen = known_before(int(folds.exclusion.lowest[group.targets[0]]))
         if np.sum(~seen.is_sensor) < (1 if settings.covariance else FEWEST_TO_FIT):
             return np.nan
@@ -62,7 +63,7 @@ def withheld_predictions(
         )
 
     results = np.full((len(COLUMNS), len(observations)), np.nan)
-    for group, found in zip(folds.groups, run_blocks(predict_group, folds.groups), strict=True):
+    for group, found in zip(folds.groups, run(predict_group, folds.groups), strict=True):
         results[:, group.targets] = found
     return results
 

@@ -7,16 +7,15 @@ kriged locally, and that fades before the edge of a neighbourhood can show. With
 than knots, the layer is kriging from all the samples.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.sparse.linalg import LinearOperator, cg
 
 from airmeld.arrays import Floats, Ints
-from airmeld.blocks import slices
+from airmeld.blocks import Recent, cores, slices
 from airmeld.geostat.compiled import kernel
 from airmeld.geostat.covariance import Covariance, Term
 from airmeld.geostat.geometry import COINCIDENT_KM, farthest_first
@@ -24,7 +23,8 @@ from airmeld.geostat.samples import Samples
 from airmeld.geostat.vecchia import Conditionals, Whitener
 
 _FEWEST_KNOTS, _MOST_KNOTS = 256, 1024
-_STEPS_AT_ONCE, _BLOCKS_KEPT = 16, 96
+_STEPS_AT_ONCE, _BLOCKS_KEPT = 16, 16
+"""The blocks are for each core."""
 _BASIS_ENTRIES = 10_000_000
 """Sites × knots. Very large networks get fewer knots, to bound memory and time."""
 
@@ -46,11 +46,10 @@ class GlobalLayer:
         return self._at_many_steps(targets.tobytes(), chunk)[:, within]
 
     @cached_property
-    def _at_many_steps(self) -> Callable[[bytes, int], Floats]:
+    def _at_many_steps(self) -> Recent[Floats]:
         """The covariances cost the most, and a map asks for the same blocks at every step."""
         knots, terms, weights = self.knots, self.terms, self.weights
 
-        @lru_cache(maxsize=_BLOCKS_KEPT)
         def evaluate(positions: bytes, chunk: int) -> Floats:
             targets = np.frombuffer(positions).reshape(-1, knots.shape[1])
             steps = weights[:, chunk * _STEPS_AT_ONCE : (chunk + 1) * _STEPS_AT_ONCE]
@@ -60,7 +59,7 @@ class GlobalLayer:
                     total[block] += matrix @ own.T
             return total
 
-        return evaluate
+        return Recent(evaluate, _BLOCKS_KEPT * cores())
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from functools import lru_cache
 import numpy as np
 
 from airmeld.arrays import Floats, Ints
+from airmeld.blocks import Recent
 from airmeld.geostat.samples import Exclusion, Samples
 from airmeld.geostat.search import NONE, SiteTree
 
@@ -58,7 +59,7 @@ class Neighbourhood:
         by_site = np.lexsort((samples.step, samples.site))
         kinds = samples.kind[by_site]
         self._records = [_Records(samples, by_site[kinds == kind]) for kind in range(len(quotas))]
-        self._pools_at = lru_cache(maxsize=4)(self._make_pools)
+        self._pools_at = Recent(self._make_pools)
 
     def rows(self, targets: Floats, step: int, exclude: Exclusion | None = None) -> Ints:
         """The neighbours of targets at one step, as (targets, neighbours) rows of the samples."""

@@ -5,12 +5,11 @@ Any subset of the samples gives an upper bound on the variance that all of them 
 of the local variance and this one is still safe, and it is smooth where the local one is not.
 """
 
-from functools import lru_cache
-
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from airmeld.arrays import Floats
+from airmeld.blocks import Recent
 from airmeld.geostat.covariance import Covariance
 from airmeld.geostat.geometry import farthest_first
 from airmeld.geostat.samples import Samples
@@ -26,7 +25,7 @@ class SparseKriging:
         spread = np.isin(samples.site, sites[farthest_first(samples.xyz[first], most)[0]])
         self._samples, self._values = samples[spread], values[spread]
         self._covariance = covariance
-        self._selection_at = lru_cache(maxsize=4)(self._select)
+        self._selection_at = Recent(self._select)
 
     def at(self, targets: Floats, step: int) -> tuple[Floats, Floats]:
         """The kriged values, and the error variance of the field."""

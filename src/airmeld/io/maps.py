@@ -58,6 +58,13 @@ def map_dataset(
     )
 
 
+def dims_of(grid: Grid, steps: Steps) -> tuple[str, ...]:
+    across = ("cell",) if isinstance(grid, CellList) else ("y", "x")
+    return ("time",) * bool(steps.period) + (
+        across if isinstance(grid, Mesh) else grid.surface.value
+    )
+
+
 def field_array(field: Field) -> xr.DataArray:
     """All of a model's frames."""
     require_cells(max(len(field.middles), 1) * math.prod(field.grid.shape))
@@ -111,38 +118,59 @@ def check_map_format(path: Path | None, grid: Grid) -> None:
         )
 
 
-def write_map(data: xr.Dataset, path: Path, groups: Mapping[str, xr.Dataset] | None = None) -> None:
-    """netCDF and Zarr also keep the `groups`."""
+def write_map(data: xr.Dataset, path: Path) -> None:
     suffix = path.suffix.lower()
     if suffix in TABLE_SUFFIXES:
         write_table(_as_table(data), path, json.loads(data.attrs["provenance"]))
         return
     with atomically(path) as scratch:
-        if suffix == ".tif":
-            _write_geotiff(data, scratch)
-            return
-        for number, (name, group) in enumerate([(None, _encoded(data)), *(groups or {}).items()]):
-            if suffix == ".zarr":
-                group.to_zarr(scratch, group=name, mode="a" if number else "w-", zarr_format=2)
-            else:
-                group.to_netcdf(scratch, mode="a" if number else "w", group=name, engine="netcdf4")
+        (_write_geotiff if suffix == ".tif" else write_whole)(data, scratch)
+
+
+def write_whole(data: xr.Dataset, path: Path) -> None:
+    """As netCDF or Zarr, by the suffix."""
+    _save(_encoded(data), path, None)
+
+
+def add_groups(groups: Mapping[str, xr.Dataset], path: Path) -> None:
+    for name, group in groups.items():
+        _save(group, path, name)
+
+
+def _save(data: xr.Dataset, path: Path, group: str | None) -> None:
+    if path.suffix.lower() == ".zarr":
+        data.to_zarr(path, group=group, mode="w", zarr_format=2, consolidated=group is None)
+    else:
+        data.to_netcdf(path, mode="a" if group else "w", group=group, engine="netcdf4")
+
+
+def open_saved(path: Path, group: str | None = None) -> xr.Dataset:
+    """Lazily, with bounds and the CRS as coordinates."""
+    options: dict[str, Any] = {"engine": "zarr", "consolidated": False}
+    data = xr.open_dataset(
+        path, group=group, cache=False, **options if path.is_dir() else {"engine": "netcdf4"}
+    )
+    described = data.set_coords(_described(data))
+    described.set_close(data.close)
+    return described
 
 
 def read_group(path: Path, name: str) -> xr.Dataset | None:
-    """One of the groups that `write_map` kept, if the file has it."""
-    options: dict[str, Any] = {"engine": "zarr", "consolidated": False}
+    """One of the groups of a saved map, if the file has it."""
     try:
-        return xr.load_dataset(
-            path, group=name, **options if path.is_dir() else {"engine": "netcdf4"}
-        )
+        with open_saved(path, name) as group:
+            return group.load()
     except (OSError, KeyError):
         return None
 
 
+def _described(data: xr.Dataset) -> list[Any]:
+    return [name for name in data.variables if "bounds" in data[name].dims or name == "crs"]
+
+
 def _encoded(data: xr.Dataset) -> xr.Dataset:
     """CF wants no fill values on coordinates, and bounds and the CRS not listed among them."""
-    described = [name for name in data.coords if "bounds" in data[name].dims or name == "crs"]
-    plain = data.copy().reset_coords(described)
+    plain = data.copy().reset_coords(_described(data) if data.data_vars else None)
     for name in data.coords:
         plain[name].encoding["_FillValue"] = None
     return plain

@@ -64,9 +64,19 @@ def _plain(value: Any) -> Any:
 
 
 @contextmanager
+def writing(path: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be written ({error.strerror or error}). Choose another place."
+        ) from error
+
+
+@contextmanager
 def atomically(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which takes the place of `path` if all goes well."""
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=path.parent) as folder:
             scratch = Path(folder, path.name)
@@ -74,10 +84,6 @@ def atomically(path: Path) -> Iterator[Path]:
             if path.is_dir():
                 shutil.move(path, Path(folder, "replaced"))
             scratch.replace(path)
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be written ({error.strerror or error}). Choose another place."
-        ) from error
 
 
 def write_table(

@@ -1,28 +1,28 @@
 """Sensor files, regrouped so that one sensor at a time is in memory."""
 
 import logging
-import os
-import tempfile
-import weakref
 from collections import ChainMap, Counter, defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
-from threading import Lock
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from airmeld.blocks import run_blocks
+from airmeld.blocks import cores
 from airmeld.clocks import DAY
+from airmeld.cluster import runner_for
 from airmeld.errors import InputError, concerning
 from airmeld.io.cells import is_constant
 from airmeld.io.inputs import Inputs
 from airmeld.io.layouts.entry import CHANNELLED, SENSOR_PM
 from airmeld.io.raw import LINE, LINES_TO_A_FILE
+from airmeld.io.sites import SiteList
+from airmeld.io.spool import Spool
 from airmeld.io.tables import Table
 from airmeld.ledger import Ledger
 from airmeld.sensors.readings import INPUTS, Piece, Sensor
@@ -30,9 +30,9 @@ from airmeld.units import MICROGRAMS, conversion
 
 log = logging.getLogger(__name__)
 
-_IN_MEMORY = 4 << 20
 _BATCH_BYTES = 8 << 20
 _SPARE_READERS = 2
+"""They keep the cores busy while others wait for polars' own threads."""
 _UNNAMED = "These name no sensor, so each counts as one (--set site=NAME joins them)"
 _MEASURED = (*SENSOR_PM, "rh", "temp_c", "reference")
 _INDOORS = {
@@ -56,27 +56,32 @@ class _Part:
     interval: float | None
     dated: bool
     names: tuple[str, ...]
-    start: int
+    kept: int | list[NDArray[Any]]
+    """Where they start in the spool, or until they reach it, the arrays."""
     length: int
 
 
 class SensorFiles:
     """Parses every file once, into a temporary file, from which sensors are then taken in turn."""
 
-    def __init__(self, inputs: Inputs, ledger: Ledger, skip: Collection[str] = ()) -> None:
-        self._spool = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
-        weakref.finalize(self, self._spool.close)
-        self._lock = Lock()
+    def __init__(
+        self, inputs: Inputs, ledger: Ledger, skip: Collection[str] = (), scheduler: Any = None
+    ) -> None:
+        self._spool = Spool()
         self._parts: dict[tuple[str, str], list[_Part]] = defaultdict(list)
-        self._sites, self._skip = inputs.sites, skip
-
+        reader = _Reader(inputs.sites, skip, self._spool if scheduler is None else None)
         batches = list(_batches(inputs.tables))
-        for done, results in enumerate(run_blocks(self._read_batch, batches, _SPARE_READERS), 1):
-            for own, parts in results:
-                ledger.absorb(own)
-                for part in parts:
-                    self._parts[part.key].append(part)
-            log.debug("Reading files", extra={"progress": (done, len(batches))})
+        with runner_for(scheduler, cores() + _SPARE_READERS) as run:
+            for done, results in enumerate(run(reader, batches), 1):
+                for own, parts in results:
+                    ledger.absorb(own)
+                    self._add(parts)
+                log.debug("Reading files", extra={"progress": (done, len(batches))})
+
+    def _add(self, parts: list[_Part]) -> None:
+        for part in parts:
+            kept = part.kept if isinstance(part.kept, int) else self._spool.append(part.kept)
+            self._parts[part.key].append(replace(part, kept=kept))
 
     def __len__(self) -> int:
         return len(self._parts)
@@ -99,7 +104,29 @@ class SensorFiles:
     def _pieces(self, parts: list[_Part]) -> list[Piece]:
         return [self._load(list(run)) for _, run in groupby(parts, key=lambda part: part.form)]
 
-    def _read_batch(self, tables: list[Table]) -> list[tuple[Ledger, list[_Part]]]:
+    def _load(self, parts: list[_Part]) -> Piece:
+        first, filled = parts[0], 0
+        # Not one block: after freeing a large one, glibc keeps twice as much for every thread.
+        length = sum(part.length for part in parts)
+        arrays = [np.empty(length) for _ in range(1 + len(first.names))]
+        for part in parts:
+            rows = slice(filled, filled + part.length)
+            self._spool.read_into(cast(int, part.kept), (array[rows] for array in arrays))
+            filled += part.length
+        columns = dict(zip(first.names, arrays[1:], strict=True))
+        return Piece(arrays[0].view(np.int64), columns, first.interval, first.dated)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """Parses a batch of files, here or on a worker."""
+
+    sites: SiteList
+    skip: Collection[str]
+    spool: Spool | None
+    """A worker has none, and sends the arrays back."""
+
+    def __call__(self, tables: list[Table]) -> list[tuple[Ledger, list[_Part]]]:
         if len(tables) > 1:
             with suppress(InputError):  # Read alone, the file at fault is named.
                 return [self._read(Table.joining(tables))]
@@ -114,14 +141,17 @@ class SensorFiles:
                 ledger.checksums[file.name] = file.source.checksum()
         if table.source and not (table.has("site") or table.has("lat")):
             ledger.note(_UNNAMED, table.name)
+        identity = object()  # Unlike a name or an id, it is this table's alone on any worker.
         parts = [
-            self._store(table, rows, chunk)
-            for chunk in table.chunks(ledger, self._sites, self._skip)
+            self._store(table, rows, chunk, identity)
+            for chunk in table.chunks(ledger, self.sites, self.skip)
             for rows in _separated(chunk, table)
         ]
         return ledger, parts
 
-    def _store(self, table: Table, rows: pl.DataFrame, chunk: pl.DataFrame) -> _Part:
+    def _store(
+        self, table: Table, rows: pl.DataFrame, chunk: pl.DataFrame, identity: object
+    ) -> _Part:
         first = rows.row(0, named=True)
         columns = {name: rows[source].to_numpy() for name, source in _channel_names(first).items()}
         if units := first.get("units") or table.options.units:
@@ -131,10 +161,8 @@ class SensorFiles:
         if "temp_f" in first and "temp_c" not in first:
             columns["temp_c"] = (rows["temp_f"].to_numpy() - 32) / 1.8
         seconds = rows["time"].to_numpy().view(np.int64) // 1000
-        with self._lock:
-            start = self._spool.seek(0, os.SEEK_END)
-            for column in (seconds, *columns.values()):
-                self._spool.write(np.ascontiguousarray(column).data)
+        arrays = [seconds, *columns.values()]
+        kept = self.spool.append(arrays) if self.spool else arrays
         # Owners often choose the same name, so a position in the file's name tells them apart.
         named_position = "lat" in table.constants and "lat" not in table.options.constants
         key = (first["site"], f"{first['lat']} {first['lon']}" if named_position else "")
@@ -142,23 +170,9 @@ class SensorFiles:
         if rows.height == 1 and not interval and _are_midnights(chunk["time"]):
             interval = DAY  # A lone row cannot show its interval, but the other sensors' rows do.
         # An interval that is not stated is worked out for each file by itself.
-        file = None if interval else (table.name, id(table), first[LINE] // LINES_TO_A_FILE)
+        file = None if interval else (identity, first[LINE] // LINES_TO_A_FILE)
         shape = (interval, first["dated"], tuple(columns))
-        return _Part(key, _facts(table, rows, first), (file, *shape), *shape, start, rows.height)
-
-    def _load(self, parts: list[_Part]) -> Piece:
-        first, filled = parts[0], 0
-        # Not one block: after freeing a large one, glibc keeps twice as much for every thread.
-        length = sum(part.length for part in parts)
-        arrays = [np.empty(length) for _ in range(1 + len(first.names))]
-        for part in parts:
-            with self._lock:
-                self._spool.seek(part.start)
-                for array in arrays:
-                    self._spool.readinto(array[filled : filled + part.length].data)
-            filled += part.length
-        columns = dict(zip(first.names, arrays[1:], strict=True))
-        return Piece(arrays[0].view(np.int64), columns, first.interval, first.dated)
+        return _Part(key, _facts(table, rows, first), (file, *shape), *shape, kept, rows.height)
 
 
 def _batches(tables: list[Table]) -> Iterator[list[Table]]:

@@ -40,6 +40,10 @@ class Source:
     folder: str = ""
     """Ends in a slash, and is there only if another input has the same name."""
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker has another working folder."""
+        return vars(self) | {"path": self.path.absolute()}
+
     @cached_property
     def file_name(self) -> str:
         return PurePath(self.member).name or self.path.name
@@ -155,7 +159,7 @@ def _members(source: Source) -> list[Source]:
     if source.path.suffix.lower() != ".zip":
         return [source]
     try:
-        archive = zipfile.ZipFile(source.path)
+        archive = _Archive(source.path.absolute())
         require_sane_expansion(archive, source.path.stat().st_size)
     except (zipfile.BadZipFile, OSError) as error:
         raise InputError(f"{source.name}: cannot be read ({error}). Get it again.") from error
@@ -188,6 +192,12 @@ def _too_expansive() -> InputError:
         f"unpacks to more than {MAX_EXPANSION} times its size, which no real table does. If you "
         "trust it, unpack it yourself."
     )
+
+
+class _Archive(zipfile.ZipFile):
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        """A worker opens it again."""
+        return type(self), (self.filename,)
 
 
 class _Unpacked(io.RawIOBase):

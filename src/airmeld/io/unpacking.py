@@ -30,6 +30,10 @@ class _Unpacker:
         self._is_kept = np.zeros(len(field.middles), dtype=bool)
         self._file: IO[bytes] | None = None
 
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        """A worker keeps a file of its own."""
+        return type(self), (self._field, self._dtype)
+
     def load(self, frames: slice, rows: slice) -> Floats:
         height, width = self._field.grid.shape
         wanted, band = range(len(self._is_kept))[frames], range(height)[rows]

@@ -101,9 +101,16 @@ def map_figure(
     steps: Steps,
     layers: Sequence[Layer],
     stations: Observations | None = None,
+    step_means: Floats | None = None,
 ) -> Figure:
-    """Up to four steps, evenly spread, and among them the first layer's highest."""
-    shown = _steps_to_show(data[layers[0].variable].to_numpy().reshape(steps.count, -1))
+    """Up to four steps, evenly spread, and among them the first layer's highest.
+
+    With that layer's `step_means`, no more of a map on disk is read than is drawn.
+    """
+    if step_means is None:
+        frames = data[layers[0].variable].to_numpy().reshape(steps.count, -1)
+        step_means = np.array([np.nan if np.isnan(f).all() else np.nanmean(f) for f in frames])
+    shown = _steps_to_show(step_means)
     west, east, south, north = limits = limits_of(grid)
     in_km, stretch = is_in_km(grid), stretch_of(grid)
     shape = float(np.clip(stretch * (north - south) / max(east - west, 1e-9), 0.3, 1.2))
@@ -119,7 +126,7 @@ def map_figure(
 
     for layer, panels in zip(layers, laid_out if across else laid_out.T, strict=True):
         variable, name = data[layer.variable], layer.title
-        frames = variable.to_numpy().reshape(steps.count, *grid.shape)[shown]
+        frames = np.array([_thinned(variable, grid, step) for step in shown], dtype=float)
         scale = layer.picture_scale(frames)
         if is_logarithmic := isinstance(scale.norm, LogNorm):  # Or zeros would look missing.
             frames = np.maximum(frames, scale.get_clim()[0] / 2)
@@ -159,10 +166,21 @@ def map_figure(
     return figure
 
 
-def _steps_to_show(frames: Floats) -> Ints:
-    shown = np.unique(np.linspace(0, len(frames) - 1, MOST_STEPS).round().astype(int))
-    means = [-np.inf if np.isnan(frame).all() else np.nanmean(frame) for frame in frames]
-    highest = np.argmax(means)
+def _stride(grid: Grid) -> int:
+    """Of the cells that are drawn. Those that state their own positions all are."""
+    is_lattice = isinstance(grid, ProjectedGrid) or not isinstance(grid, Mesh)
+    return max(grid.shape) // _MOST_CELLS_ACROSS + 1 if is_lattice else 1
+
+
+def _thinned(variable: xr.DataArray, grid: Grid, step: int) -> Floats:
+    frame = variable.isel(time=step) if "time" in variable.dims else variable
+    rows = frame[:: _stride(grid)].to_numpy()
+    return np.atleast_2d(rows)[:, :: _stride(grid)]
+
+
+def _steps_to_show(means: Floats) -> Ints:
+    shown = np.unique(np.linspace(0, len(means) - 1, MOST_STEPS).round().astype(int))
+    highest = np.argmax(np.nan_to_num(means, nan=-np.inf))
     shown[np.argmin(abs(shown - highest))] = highest
     return shown
 
@@ -237,9 +255,8 @@ def _draw(axes: Axes, grid: Grid, values: Floats, scale: ScalarMappable) -> None
     elif x.ndim == 2:
         axes.pcolormesh(x, y, values, shading="nearest", **style)  # type: ignore[arg-type]
     else:
-        skip = max(values.shape) // _MOST_CELLS_ACROSS + 1
-        x, y = (np.append(edges[:-1:skip], edges[-1]) for edges in (x, y))
-        axes.pcolorfast(x, y, values[::skip, ::skip], **style)  # type: ignore[arg-type]
+        x, y = (np.append(edges[: -1 : _stride(grid)], edges[-1]) for edges in (x, y))
+        axes.pcolorfast(x, y, values, **style)  # type: ignore[arg-type]
 
 
 def _mark_stations(axes: Axes, grid: Grid, stations: Observations, west: float) -> None:

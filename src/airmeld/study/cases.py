@@ -18,7 +18,7 @@ from airmeld.io.delimited import decode
 from airmeld.io.inputs import gather, open_inputs
 from airmeld.io.layouts.entry import Holds
 from airmeld.io.measurements import read_measurements
-from airmeld.io.models import open_grid_input, read_field
+from airmeld.io.models import GridInput, open_grid_input, read_field
 from airmeld.io.options import TableKeywords, TableOptions, as_list
 from airmeld.io.sources import PathLike, find_sources
 from airmeld.ledger import Ledger
@@ -86,6 +86,7 @@ class Case:
     ledger: Ledger
     sources: list[Any]
     """Every input, so that no output replaces one."""
+    grid_inputs: list[GridInput]
     given: dict[str, Any]
     """The options, for the provenance."""
     sensor_verdicts: pl.DataFrame | None
@@ -177,7 +178,8 @@ def load_case(
         settings = replace(settings, regions=_regions(given.get("regions"), surface, ledger))
     elif given.get("regions") is not None:
         ledger.note("--regions was not used, since no method here makes a composite")
-    files = [s for grid in [*model_grids, *covariate_grids.values()] if grid for s in grid.sources]
+    grid_inputs = [grid for grid in [*model_grids, *covariate_grids.values()] if grid]
+    files = [source for grid in grid_inputs for source in grid.sources]
     record = {name: given.get(name) for name in ("start", "end", "coast", "categorical")}
     record |= {"model": [field.name for field in fields], "covariate": list(covariate_grids)}
     record |= {"step": observations.steps.period} | table
@@ -190,6 +192,7 @@ def load_case(
         options,
         ledger,
         sources,
+        grid_inputs,
         record,
         verdicts,
         known_before,

@@ -1,7 +1,7 @@
 """`correct` and `health`: raw sensor files in, and a table out."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast, get_args
@@ -51,6 +51,7 @@ def correct(
     limit: Assignments | None = None,
     missing_rh: str = "assume",
     output: PathLike | None = None,
+    scheduler: Any = None,
     **table: Unpack[TableKeywords],
 ) -> "pd.DataFrame":
     """Screen, average and correct low-cost sensor readings.
@@ -66,6 +67,7 @@ def correct(
         limit: Other limits to change, as in `{"relative_difference": 0.5}`.
         missing_rh: `assume` 50% where humidity is missing, or `drop` those periods.
         output: A `.csv` or `.parquet` file to write.
+        scheduler: The address of a Dask scheduler, or a `distributed.Client`, to read the files.
         **table: What a table does not say itself: `column`, `set`, `tz`, `stamp` and so on.
 
     Returns:
@@ -91,7 +93,8 @@ def correct(
 
     items = gather(paths)
     path = check_output(output, TABLE_SUFFIXES, [*items, *gather(sites), *method_files])
-    files = _sensor_files(items, sites, TableOptions.parse(**table), ledger, unused)
+    inputs = open_inputs(items, Holds.SENSORS, TableOptions.parse(**table), sites, ledger)
+    files = SensorFiles(inputs, ledger, unused, scheduler)
     frame = _each_sensor(files, series, limits, Window.parse(start, end), period == "day", ledger)
 
     used = set(frame["method"])
@@ -133,7 +136,8 @@ def health(
     limits = changed_limits(Limits(), limit, completeness)
     ledger, items = Ledger(), gather(paths)
     path = check_output(output, TABLE_SUFFIXES, [*items, *gather(sites)])
-    files = _sensor_files(items, sites, TableOptions.parse(**table), ledger, ["reference"])
+    inputs = open_inputs(items, Holds.SENSORS, TableOptions.parse(**table), sites, ledger)
+    files = SensorFiles(inputs, ledger, ["reference"])
     frame = _each_sensor(
         files,
         lambda readings: daily_health(readings, limits),
@@ -168,12 +172,6 @@ def changed_limits(
 ) -> Limits:
     limits = limits.changed(dict(assignments("--limit", changes)))
     return limits if completeness is None else limits.changed({"completeness": completeness})
-
-
-def _sensor_files(
-    items: list[Any], sites: Any, options: TableOptions, ledger: Ledger, unused: Collection[str]
-) -> SensorFiles:
-    return SensorFiles(open_inputs(items, Holds.SENSORS, options, sites, ledger), ledger, unused)
 
 
 def _each_sensor(

@@ -33,9 +33,8 @@ def map_targets(case: Case, grid: Any, bbox: str | Sequence[float] | None) -> Gr
             f"A map needs {name} as a grid. Give it as --covariate {name}=FILE:VARIABLE, or give "
             "points with that column with --at."
         )
-    targets = GridTargets(grid_of(case, grid, bbox), case.observations.steps.count)
-    require_cells(len(targets))
-    return targets
+    cells = grid_of(case, grid, bbox)
+    return GridTargets(cells, range(case.observations.steps.count), range(cells.shape[0]))
 
 
 def grid_of(case: Case, grid: Any, bbox: str | Sequence[float] | None) -> Grid:

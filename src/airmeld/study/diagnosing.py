@@ -16,6 +16,7 @@ from airmeld.fusion.methods import Method
 from airmeld.fusion.points import positions_of
 from airmeld.fusion.ramp import Ramp
 from airmeld.geostat.geometry import cluster_centres
+from airmeld.grids import require_cells
 from airmeld.io.maps import write_map
 from airmeld.io.outputs import provenance, write_table
 from airmeld.io.sources import PathLike
@@ -75,12 +76,15 @@ def diagnose(
         at = _in_each_network(observations)
     points = None if at is None else read_points(case, at)
     targets = points.targets if points else map_targets(case, grid, bbox)
+    require_cells(len(targets))
     names = _CURVE_FILES if points else _MAP_FILES
     folder = check_folder(output, names, case.sources)
 
     offset = cast(Ramp, method.learn_offset(observations, case.settings))
     ramp = offset.condition(observations)
-    found = evaluate_at(lambda block: ramp.diagnosis(block, bool(points)), targets, case.grids)
+    found = evaluate_at(
+        lambda block: ramp.diagnosis(block, bool(points)), targets, case.grids, shows_progress=True
+    )
     if not found or np.isnan(found["model"]).all():
         raise InputError("No point has a position, a model and a time that the stations have.")
     record = provenance(

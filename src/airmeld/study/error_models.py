@@ -27,12 +27,16 @@ GROUP = "errors"
 _COLUMNS = ("step", "site", "kind", "error_variance", "lasting_variance")
 
 
-def error_groups(observations: Observations, learned: Learned) -> dict[str, xr.Dataset]:
-    """Empty for a method with no covariance."""
+def error_groups(
+    observations: Observations, learned: Learned, steps: Steps
+) -> dict[str, xr.Dataset]:
+    """For a map with these steps. Empty for a method with no covariance."""
     if isinstance(learned, Chained):
-        return error_groups(with_offset_as_model(observations, learned.offset), learned.inner)
+        return error_groups(
+            with_offset_as_model(observations, learned.offset), learned.inner, steps
+        )
     if isinstance(learned, SoftRamp):
-        return error_groups(observations, learned.stations)
+        return error_groups(observations, learned.stations, steps)
     if isinstance(learned, Layered):
         samples, covariance, residuals, shared = _of_layered(observations, learned)
     elif isinstance(learned, OffsetWithBme):
@@ -45,7 +49,7 @@ def error_groups(observations: Observations, learned: Learned) -> dict[str, xr.D
         "position": (("sample", "axis"), samples.xyz[:, :3], {"units": "km"}),
         "residual": ("sample", residuals),
         "shared": (("sample", "cause"), shared.astype(np.float32)),
-        "step_start": ("each_step", observations.steps.starts.astype(float), {"units": "s"}),
+        "step_start": ("each_step", steps.starts.astype(float), {"units": "s"}),
     }
     attrs = {
         "covariance": json.dumps(covariance.to_dict()),

@@ -1,25 +1,26 @@
-"""What a fused map holds besides its values: attributes, fitted state and a summary."""
+"""What a fused map holds besides its values: attributes and a summary."""
 
 import json
-from dataclasses import asdict
-from typing import Any
+import math
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
 
 from airmeld.arrays import Floats
-from airmeld.fusion.estimator import Learned
-from airmeld.fusion.layered import Layered
+from airmeld.blocks import slices
 from airmeld.fusion.methods import Method
 from airmeld.fusion.prediction import Transform
 from airmeld.fusion.ramp import RampSettings
-from airmeld.geostat.covariance import Covariance
 from airmeld.grids import Grid
 from airmeld.io.maps import map_dataset
 from airmeld.ledger import counted
 from airmeld.observations import Observations
 from airmeld.study.cases import Case
+from airmeld.units import Quantity
 
+_VALUES_AT_ONCE = 2_000_000
 _LONG_NAMES = {
     "estimate": "fused estimate",
     "sd": "standard deviation of what a monitor would read",
@@ -42,24 +43,26 @@ def dataset(
     record: dict[str, Any],
     summary: str,
 ) -> xr.Dataset:
-    fitted = record["fitted"]
-    quantity = {name: value for name, value in asdict(observations.quantity).items() if value}
-    described = {
-        name: quantity | {"long_name": _LONG_NAMES.get(name, _QUANTILE)} for name in variables
-    }
-    if "ramp_weight" in described:
-        described["ramp_weight"] = {"long_name": _LONG_NAMES["ramp_weight"], "units": "1"}
-    if "ramp_variance" in described and "units" in quantity:
-        described["ramp_variance"]["units"] = f"({quantity['units']})^2"
-    data = map_dataset(
-        grid, observations.steps, {name: (variables[name], described[name]) for name in variables}
-    )
-    pollutant = quantity.get("pollutant", "")
-    subject = " ".join(
-        filter(None, [_POLLUTANT_NAMES.get(pollutant, pollutant.upper()), quantity.get("metric")])
-    )
-    data.attrs |= {
-        "title": f"Fused {subject or 'map'} (method {fitted['method']})",
+    quantity = observations.quantity
+    described = {name: (values, attrs_of(quantity, name)) for name, values in variables.items()}
+    data = map_dataset(grid, observations.steps, described)
+    return data.assign_attrs(map_attrs(quantity, record, summary))
+
+
+def attrs_of(quantity: Quantity, variable: str) -> dict[str, Any]:
+    long_name = {"long_name": _LONG_NAMES.get(variable, _QUANTILE)}
+    if variable == "ramp_weight":
+        return long_name | {"units": "1"}
+    if variable == "ramp_variance" and quantity.units:
+        quantity = replace(quantity, units=f"({quantity.units})^2")
+    return {name: value for name, value in asdict(quantity).items() if value} | long_name
+
+
+def map_attrs(quantity: Quantity, record: dict[str, Any], summary: str) -> dict[str, Any]:
+    fitted, pollutant = record["fitted"], quantity.pollutant or ""
+    names = [_POLLUTANT_NAMES.get(pollutant, pollutant.upper()), quantity.metric]
+    attrs = {
+        "title": f"Fused {' '.join(filter(None, names)) or 'map'} (method {fitted['method']})",
         "source": record["software"],
         "history": f"{record['software']} {record['command']}",
         "method": fitted["method"],
@@ -68,74 +71,61 @@ def dataset(
         "summary": summary,
     }
     if "covariance" in fitted:
-        data.attrs["covariance"] = json.dumps(fitted["covariance"])
-    return data
+        attrs["covariance"] = json.dumps(fitted["covariance"])
+    return attrs
 
 
-def state(observations: Observations, learned: Learned) -> dict[str, xr.Dataset]:
-    """The groups of a saved map: all that conditioned it, so that it can be simulated from."""
-    north, east = observations.surface.value
-    columns = {
-        name: getattr(observations, name)
-        for name in ("site", "step", "value", "error_variance", "kind")
-    }
-    columns |= {north: observations.north, east: observations.east}
-    conditioning = xr.Dataset({name: ("observation", values) for name, values in columns.items()})
-    if observations.models.size:
-        conditioning["models"] = (("observation", "each_model"), observations.models)
-    if observations.covariates.size:
-        names = {"names": json.dumps([kind.name for kind in observations.covariate_kinds])}
-        conditioning["covariates"] = (
-            ("observation", "each_covariate"),
-            observations.covariates,
-            names,
-        )
-    if not isinstance(learned, Layered):
-        return {"observations": conditioning}
-    if learned.lone:
-        shifts = np.bincount(learned.lone.rows, learned.lone.shifts, len(observations))
-        conditioning["lone_shift"] = ("observation", shifts.astype(float))
-    layer, regression = learned.layer, learned.regression
-    arrays = {
-        "knots": (("knot", "axis"), layer.knots, {"units": "km"}),
-        "weights": (("term", "step", "knot"), layer.weights),
-        "drift_coefficients": ("regressor", regression.coefficients),
-        "drift_covariance": (("regressor", "other_regressor"), regression.covariance),
-    }
-    described = {
-        "covariance": Covariance(layer.terms).to_dict(),
-        "remainder": layer.remainder.to_dict(),
-        "regressors": asdict(learned.form.regressors),
-    }
-    attrs = {name: json.dumps(each, default=np.ndarray.tolist) for name, each in described.items()}
-    return {"observations": conditioning, "global_layer": xr.Dataset(arrays, attrs=attrs)}
+@dataclass(frozen=True)
+class Tally:
+    """Of the estimates."""
+
+    missing: int
+    lowest: float
+    highest: float
+    step_means: Floats
+
+    @classmethod
+    def of(cls, estimate: Any, steps: int) -> Self:
+        """From an array in memory or on disk. With many steps, its first axis is the step."""
+        missing, lowest, highest, totals = 0, np.inf, -np.inf, []
+        each = math.prod(estimate.shape[1:])
+        for part in slices(len(estimate), max(_VALUES_AT_ONCE // each, 1)):
+            values = np.asarray(estimate[part]).reshape(-1, each)
+            known = ~np.isnan(values)
+            missing += values.size - int(np.count_nonzero(known))
+            lowest = values.min(initial=lowest, where=known)
+            highest = values.max(initial=highest, where=known)
+            totals.append([values.sum(axis=1, dtype=float, where=known), known.sum(axis=1)])
+        sums, counts = np.hstack(totals).reshape(2, steps, -1).sum(axis=2)
+        means = np.where(counts > 0, sums, np.nan) / np.maximum(counts, 1)
+        return cls(missing, float(lowest), float(highest), means)
 
 
-def describe(case: Case, method: Method, learned: Learned, estimate: Floats) -> list[str]:
+def describe(case: Case, method: Method, findings: list[str], tally: Tally) -> list[str]:
     observations = case.observations
-    steps, sites = observations.steps, len(np.unique(observations.site))
+    steps, sites = observations.steps, int(observations.site.max()) + 1
     count = counted(len(observations), "observation")
     line = f"Fused {count} at {counted(sites, 'site')} by {method.name}"
     if steps.period:
-        empty = steps.count - len(np.unique(observations.step))
+        empty = steps.count - np.count_nonzero(np.bincount(observations.step))
         line += (
             f", in {counted(steps.count, 'step')} of {steps.period}"
             + f" ({empty:,} with no observation)" * bool(empty)
         )
-    lines = [f"{line}.", *learned.findings]
+    lines = [f"{line}.", *findings]
     if method.name == "auto" and case.settings.covariance:
         lines.append("With a given covariance, auto is drift+bme and makes no choices of its own.")
     if method.offset in ("camp", "ramp", "wramp"):
         lines += ramp_notes(observations, case.settings.ramp, regional=method.offset != "camp")
-    if missing := int(np.isnan(estimate).sum()):
+    if tally.missing:
         lines.append(
-            f"{counted(missing, 'value')} missing, where there is no model, position or step."
+            f"{counted(tally.missing, 'value')} missing, where there is no model, position or step."
         )
-    if missing < len(estimate):
+    if tally.lowest <= tally.highest:
         units = observations.quantity.units
         lines.append(
-            f"Estimates run from {np.nanmin(estimate):.3g} to "
-            f"{np.nanmax(estimate):.3g}{f' {units}' if units else ''}."
+            f"Estimates run from {tally.lowest:.3g} to "
+            f"{tally.highest:.3g}{f' {units}' if units else ''}."
         )
     return lines
 

@@ -1,37 +1,51 @@
 """`fuse`: stations and models in, and a map or a table of points out."""
 
 import json
-import logging
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+import numpy as np
 import polars as pl
 import xarray as xr
 
-from airmeld.arrays import Floats
+from airmeld.blocks import Runner
+from airmeld.cluster import runner_for
 from airmeld.errors import InputError
-from airmeld.fusion.estimator import Learned
-from airmeld.fusion.mapping import predict_at
 from airmeld.fusion.methods import Method
-from airmeld.grids import Grid
-from airmeld.io.maps import check_map_format, write_map
+from airmeld.grids import Grid, require_cells
+from airmeld.io.maps import check_map_format, dims_of, map_dataset, open_saved, write_map
 from airmeld.io.options import as_list
 from airmeld.io.outputs import GRID_SUFFIXES, TABLE_SUFFIXES, check_output, provenance, write_table
 from airmeld.io.sources import PathLike
+from airmeld.io.stores import STREAMED_SUFFIXES, FileStore, MapShape, MemoryStore
+from airmeld.io.unfinished import Unfinished
 from airmeld.ledger import counted
 from airmeld.study import fused_maps
 from airmeld.study.cases import Case, CaseKeywords, load_case
-from airmeld.study.destinations import map_targets, read_points
-from airmeld.study.error_models import error_groups
+from airmeld.study.destinations import PointList, map_targets, read_points
 from airmeld.study.fine_patterns import FinePattern
+from airmeld.study.fingerprints import fingerprint_of
+from airmeld.study.fused_maps import Tally
+from airmeld.study.predicting import Destination, Fit, predict_into
 from airmeld.study.results import deliver
-from airmeld.targets import Targets
+from airmeld.targets import GridTargets
 
 if TYPE_CHECKING:
     import pandas as pd
 
-log = logging.getLogger(__name__)
+Cells = GridTargets | FinePattern
+_ALWAYS = ("estimate", "sd", "offset", "model")
+_PIECES_AT_ONCE = 2
+"""Each fills the cores by itself. The second keeps them busy while the first is written."""
+_MOST_LOADED = 4_000_000
+_TOO_LARGE_TO_HOLD = (
+    "Write it as .nc or .zarr, which have no such limit, or give a coarser --grid, a smaller "
+    "--bbox, or --start and --end."
+)
 
 
 def fuse(
@@ -46,6 +60,8 @@ def fuse(
     quantile: float | Sequence[float] = (),
     title: str | None = None,
     output: PathLike | None = None,
+    restart: bool = False,
+    scheduler: Any = None,
     **options: Unpack[CaseKeywords],
 ) -> "xr.Dataset | pd.DataFrame":
     """Fuse observations with models into a map, or into values at points.
@@ -60,45 +76,36 @@ def fuse(
         downscale: A finer model. The map moves to its grid and takes its pattern.
         quantile: Shares such as 0.05, each of which adds a variable such as `q05`.
         title: For the map and its picture.
-        output: A file to write. A map also gets a PNG beside it.
+        output: A file to write. A map also gets a PNG beside it. netCDF and Zarr are written a
+            block at a time, so they may be of any size, and a stopped job resumes.
+        restart: Whether to discard what a stopped job has left of this output.
+        scheduler: The address of a Dask scheduler, or a `distributed.Client`, to run the blocks.
         **options: `covariate`, `covariance`, `neighbours`, `start`, `end`, `column`, `units` and
             the others of `airmeld.study.cases.CaseKeywords`.
 
     Returns:
         `estimate`, `sd`, `offset` and `model`, as a dataset, or as a table with `at`.
-        `attrs["summary"]` accounts for every row read, and says what was fitted.
+        `attrs["summary"]` accounts for every row read, and says what was fitted. A map of
+        over 4 million values that went to netCDF or Zarr is read from there as it is used.
     """
     if at is not None and any(option is not None for option in (grid, bbox, downscale)):
         raise InputError("Give either --at, or the options of a map: --grid, --bbox, --downscale.")
     chosen, quantiles = Method.named(method), as_list(quantile)
     if not all(0 < share < 1 for share in quantiles):
         raise InputError("--quantile is a share between 0 and 1, such as 0.95.")
-    case = load_case(stations, model, [chosen], **options)
-    if at is not None:
-        points = read_points(case, at)
-        path = check_output(output, TABLE_SUFFIXES, case.sources)
-        variables, _, record, summary = _run(case, chosen, points.targets, quantiles, path)
-        variables.pop("field_sd", None)  # It serves exposure, which takes a map.
-        results = pl.DataFrame(variables, nan_to_null=True)
-        return deliver(
-            points.rows.drop(*variables, strict=False).hstack(results), path, record, summary
-        )
-
-    targets = map_targets(case, grid, bbox)
-    pattern = None if downscale is None else FinePattern.read(downscale, case, targets.grid)
-    cells = pattern.grid if pattern else targets.grid
-    path = check_output(output, GRID_SUFFIXES + TABLE_SUFFIXES, case.sources)
-    check_map_format(path, cells)
-    variables, learned, record, summary = _run(case, chosen, targets, quantiles, path)
-    variables = pattern.applied(variables) if pattern else variables
-    data = fused_maps.dataset(cells, case.observations, variables, record, summary)
-    data.attrs["title"] = title or data.attrs["title"]
-    # As encoding, the groups travel with the dataset, and stay out of what xarray itself saves.
-    data.encoding["groups"] = fused_maps.state(case.observations, learned)
-    data.encoding["groups"] |= error_groups(case.observations, learned)
-    if path:
-        _write(data, cells, case, path)
-    return data
+    with runner_for(scheduler, _PIECES_AT_ONCE) as run:
+        case = load_case(stations, model, [chosen], **options)
+        job = _Job(case, chosen, quantiles, run)
+        if at is not None:
+            points = read_points(case, at)
+            return job.table(points, check_output(output, TABLE_SUFFIXES, case.sources))
+        targets = map_targets(case, grid, bbox)
+        cells = targets if downscale is None else FinePattern.read(downscale, case, targets)
+        path = check_output(output, GRID_SUFFIXES + TABLE_SUFFIXES, case.sources)
+        check_map_format(path, cells.grid)
+        if path and path.suffix.lower() in STREAMED_SUFFIXES:
+            return job.streamed_map(cells, title, path, restart)
+        return job.whole_map(cells, title, path)
 
 
 def composite_weights(result: "xr.Dataset | pd.DataFrame") -> "pd.DataFrame":
@@ -119,42 +126,89 @@ def _fitted_table(result: "xr.Dataset | pd.DataFrame", name: str) -> "pd.DataFra
     return pl.DataFrame(fitted[name], infer_schema_length=None).to_pandas()
 
 
-def _run(
-    case: Case, method: Method, targets: Targets, quantiles: list[float], path: Path | None
-) -> tuple[dict[str, Floats], Learned, dict[str, Any], str]:
-    log.debug("Fitting", extra={"progress": (0, 1)})
-    learned = method.learn(case.observations, case.settings)
-    variables = predict_at(learned.condition(case.observations), targets, case.grids, quantiles)
-    fitted = {"method": method.name} | learned.parameters
-    if case.sensor_verdicts is not None:
-        fitted["sensors"] = case.sensor_verdicts.to_dicts()
-    record = provenance("fuse", {"method": method.name} | case.given, case.ledger, fitted=fitted)
-    summary = case.ledger.summary(
-        *fused_maps.describe(case, method, learned, variables["estimate"])
-    )
-    for name in ("weights", "sensors"):
-        if path and name in fitted:
-            check_output(table := path.with_suffix(f".{name}.csv"), TABLE_SUFFIXES, case.sources)
-            write_table(
-                pl.DataFrame(fitted[name], infer_schema_length=None),
-                table,
-                record | {"fitted": None},
-            )
-            summary += f"\nWrote {table}"
-    return variables, learned, record, summary
+@dataclass(frozen=True)
+class _Job:
+    case: Case
+    method: Method
+    quantiles: list[float]
+    run: Runner
 
+    def table(self, points: PointList, path: Path | None) -> "pd.DataFrame":
+        store = MemoryStore(points.targets.shape)
+        fit = self._fill(store, points.targets)
+        columns = store.arrays or dict.fromkeys(_ALWAYS, np.full(store.shape, np.nan))
+        columns.pop("field_sd", None)  # It serves exposure, which takes a map.
+        record, summary = self._account(fit, Tally.of(columns["estimate"], 1), path)
+        results = pl.DataFrame(columns, nan_to_null=True)
+        rows = points.rows.drop(*columns, strict=False).hstack(results)
+        return deliver(rows, path, record, summary)
 
-def _write(data: xr.Dataset, cells: Grid, case: Case, path: Path) -> None:
-    from airmeld.report.maps import (  # Matplotlib is slow to load.
-        ESTIMATE,
-        SD,
-        map_figure,
-        save_figure,
-    )
+    def whole_map(self, cells: Cells, title: str | None, path: Path | None) -> xr.Dataset:
+        require_cells(math.prod(cells.shape), _TOO_LARGE_TO_HOLD)
+        store, observations = MemoryStore(cells.shape), self.case.observations
+        fit = self._fill(store, cells)
+        tally = Tally.of(store.arrays["estimate"], observations.steps.count)
+        record, summary = self._account(fit, tally, path)
+        data = fused_maps.dataset(cells.grid, observations, store.arrays, record, summary)
+        data.attrs["title"] = title or data.attrs["title"]
+        # As encoding, the groups travel with the dataset, and stay out of what xarray itself saves.
+        data.encoding["groups"] = store.groups
+        if path:
+            write_map(data, path)
+            self._draw(data, cells.grid, tally, path)
+        return data
 
-    observations, picture = case.observations, path.with_suffix(".png")
-    write_map(data, path, data.encoding["groups"])
-    save_figure(map_figure(data, cells, observations.steps, [ESTIMATE, SD], observations), picture)
-    rows, columns = cells.shape
-    size = f"{counted(observations.steps.count, 'map')} of {rows:,} by {columns:,} cells"
-    data.attrs["summary"] += f"\nWrote {path} ({size}) and {picture}"
+    def streamed_map(
+        self, cells: Cells, title: str | None, path: Path, restart: bool
+    ) -> xr.Dataset:
+        steps, quantity = self.case.observations.steps, self.case.observations.quantity
+        shape = MapShape(
+            map_dataset(cells.grid, steps, {}),
+            dims_of(cells.grid, steps),
+            cells.piece_shape,
+            partial(fused_maps.attrs_of, quantity),
+        )
+        fingerprint = fingerprint_of(self.case, self.method, self.quantiles, shape.empty)
+        with Unfinished(path, fingerprint, restart) as unfinished:
+            store = FileStore(unfinished, shape, len(_ALWAYS) + 1 + len(self.quantiles))
+            fit = self._fill(store, cells)
+            with store.so_far() as data:
+                tally = Tally.of(data["estimate"].variable, steps.count)
+            attrs = fused_maps.map_attrs(quantity, *self._account(fit, tally, path))
+            store.finish(attrs | {"title": title or attrs["title"]})
+        data = open_saved(path)
+        if math.prod(cells.shape) <= _MOST_LOADED:
+            data.load().close()
+        self._draw(data, cells.grid, tally, path)
+        return data
+
+    def _fill(self, store: MemoryStore | FileStore, destination: Destination) -> Fit:
+        return predict_into(store, destination, self.case, self.method, self.quantiles, self.run)
+
+    def _account(self, fit: Fit, tally: Tally, path: Path | None) -> tuple[dict[str, Any], str]:
+        """The provenance and the summary. The tables of what was fitted go beside the output."""
+        case, named = self.case, {"method": self.method.name}
+        fitted = named | fit.parameters
+        if case.sensor_verdicts is not None:
+            fitted["sensors"] = case.sensor_verdicts.to_dicts()
+        record = provenance("fuse", named | case.given, case.ledger, fitted=fitted)
+        summary = case.ledger.summary(*fused_maps.describe(case, self.method, fit.findings, tally))
+        for name in ("weights", "sensors"):
+            if path and name in fitted:
+                check_output(
+                    table := path.with_suffix(f".{name}.csv"), TABLE_SUFFIXES, case.sources
+                )
+                rows = pl.DataFrame(fitted[name], infer_schema_length=None)
+                write_table(rows, table, record | {"fitted": None})
+                summary += f"\nWrote {table}"
+        return record, summary
+
+    def _draw(self, data: xr.Dataset, grid: Grid, tally: Tally, path: Path) -> None:
+        from airmeld.report import maps  # Matplotlib is slow to load.
+
+        observations, picture = self.case.observations, path.with_suffix(".png")
+        steps, layers = observations.steps, [maps.ESTIMATE, maps.SD]
+        figure = maps.map_figure(data, grid, steps, layers, observations, tally.step_means)
+        maps.save_figure(figure, picture)
+        size = f"{counted(steps.count, 'map')} of {grid.shape[0]:,} by {grid.shape[1]:,} cells"
+        data.attrs["summary"] += f"\nWrote {path} ({size}) and {picture}"

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from airmeld.ledger import Ledger
 from airmeld.periods import Steps
 from airmeld.population.uncertain_maps import Frames, UncertainMap
 from airmeld.study import error_models
+from airmeld.study.map_states import joined_group
 from airmeld.units import is_concentration
 
 
@@ -46,9 +48,9 @@ class SavedMap:
             return None
         encoding = self.opened.datasets[0].encoding
         if "groups" in encoding:
-            return encoding["groups"].get(name)
+            return joined_group(encoding["groups"].get, name)
         path = self.opened.sources[0].path if self.opened.sources else encoding.get("source")
-        return read_group(Path(path), name) if path else None
+        return joined_group(partial(read_group, Path(path)), name) if path else None
 
     @property
     def interval_note(self) -> str | None:

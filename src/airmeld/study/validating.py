@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import polars as pl
 
+from airmeld.cluster import runner_for
 from airmeld.fusion.folds import Scheme
 from airmeld.fusion.methods import Method
 from airmeld.io.options import as_list
@@ -48,6 +49,7 @@ def validate(
     grid: Any = None,
     bbox: str | Sequence[float] | None = None,
     output: PathLike | None = None,
+    scheduler: Any = None,
     **options: Unpack[CaseKeywords],
 ) -> Validation:
     """Score methods on the same folds. A withheld value never moves its own prediction.
@@ -63,6 +65,7 @@ def validate(
             centre of each station's cell, as the paper does. This flatters RAMP.
         grid, bbox: The cells for that protocol, as for `fuse`. The paper's are 0.5°.
         output: A folder for the three tables and a figure.
+        scheduler: As for `fuse`. It runs the folds.
     """
     schemes = list(dict.fromkeys(s for text in as_list(scheme) for s in Scheme.parse(text)))
     methods = _methods(as_list(method))
@@ -77,9 +80,10 @@ def validate(
     leaky = at_cell_centres(case, grid, bbox) if leaky_paper_protocol else None
     folder = check_folder(output, _FILES, case.sources)
 
-    predictions = pl.concat(
-        predictions_by(each, methods, case, leaky, withhold_sensors) for each in schemes
-    )
+    with runner_for(scheduler) as run:
+        predictions = pl.concat(
+            predictions_by(each, methods, case, leaky, withhold_sensors, run) for each in schemes
+        )
     scores = _scores(predictions, ["method", "scheme"])
     band = np.searchsorted(_DISTANCE_EDGES_KM[:-1], predictions["distance_km"], side="right")
     banded = predictions.with_columns(

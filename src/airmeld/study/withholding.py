@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from airmeld.arrays import Floats
+from airmeld.blocks import Runner
 from airmeld.errors import InputError
 from airmeld.fusion.folds import Folds, Scheme
 from airmeld.fusion.mapping import evaluate_at
@@ -46,7 +47,12 @@ def at_cell_centres(case: Case, grid: Any, bbox: str | Sequence[float] | None) -
 
 
 def predictions_by(
-    scheme: Scheme, methods: list[Method], case: Case, leaky: Observations | None, beside_km: float
+    scheme: Scheme,
+    methods: list[Method],
+    case: Case,
+    leaky: Observations | None,
+    beside_km: float,
+    run: Runner,
 ) -> pl.DataFrame:
     """A row for each method and monitor value, less those that some method cannot predict."""
     everything, is_monitor = case.observations, ~case.observations.is_sensor
@@ -60,7 +66,8 @@ def predictions_by(
     def predict(
         method: Method, rows: Observations, folds: Folds, moved: Observations | None
     ) -> Floats:
-        return withheld_predictions(method, case.settings, rows, folds, moved, case.known_before)
+        past = None if folds.shares_unseen else case.known_before  # It is large to send.
+        return withheld_predictions(method, case.settings, rows, folds, moved, past, run)
 
     results: dict[str, Floats] = {}
     for done, method in enumerate(methods):
