@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from airmeld.study.diagnosing import diagnose
     from airmeld.study.exceeding import exceedance
     from airmeld.study.exposing import exposure
+    from airmeld.study.fetching import fetch
     from airmeld.study.fusing import composite_weights, fuse, sensor_verdicts
     from airmeld.study.inspecting import inspect
     from airmeld.study.measuring import metric
@@ -38,6 +39,7 @@ __all__ = [
     "diagnose",
     "exceedance",
     "exposure",
+    "fetch",
     "fuse",
     "health",
     "inspect",
@@ -60,6 +62,7 @@ _HOMES = {
     "diagnose": "diagnosing",
     "exceedance": "exceeding",
     "exposure": "exposing",
+    "fetch": "fetching",
     "fuse": "fusing",
     "health": "correcting",
     "inspect": "inspecting",

@@ -5,7 +5,7 @@ from typing import Any
 import click
 from click import argument, option
 
-from airmeld.cli import collocation, mapping, studies
+from airmeld.cli import collocation, fetching, mapping, studies
 from airmeld.cli.options import (
     limit_options,
     output_option,
@@ -106,5 +106,5 @@ def metric(**options: Any) -> None:
     run("metric", options)
 
 
-for command in (*collocation.COMMANDS, *mapping.COMMANDS, *studies.COMMANDS):
+for command in (*collocation.COMMANDS, *fetching.COMMANDS, *mapping.COMMANDS, *studies.COMMANDS):
     main.add_command(command)

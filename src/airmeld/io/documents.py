@@ -106,19 +106,26 @@ def _from_workbook(source: Source, score: HeaderScore) -> RawTable:
 
 def _from_json(content: str) -> pl.DataFrame:
     try:
-        document = json.loads(content)
-        rows = [_flattened(record) for record in _records(document)]
+        table = table_of(records_in(json.loads(content)))
     except (ValueError, TypeError, AttributeError, LookupError, RecursionError) as error:
         raise InputError(f"the JSON does not hold a table ({error}).") from error
-    if not rows:
+    if not table.height:
         raise InputError("the reply holds no rows.")
+    return table
+
+
+def table_of(records: list[dict[str, Any]]) -> pl.DataFrame:
+    """As text. A nested value is named by its path, as in `period.interval`."""
+    if not isinstance(records, list):
+        raise TypeError("it is not a list of rows")
+    rows = [_flattened(record) for record in records]
     names = dict.fromkeys(name for row in rows for name in row)
     return pl.DataFrame(
         {name: pl.Series([row.get(name) for row in rows], dtype=pl.String) for name in names}
     )
 
 
-def _records(document: Any) -> list[dict[str, Any]]:
+def records_in(document: Any) -> list[dict[str, Any]]:
     """The rows of a service's reply, each with what the envelope says of them all."""
     if isinstance(document, list):
         return document

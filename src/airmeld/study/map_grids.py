@@ -26,7 +26,7 @@ def choose_grid(
 ) -> Grid:
     """A map covers the box, or else the model's extent, or else the observations'."""
     surface = observations.surface
-    box = None if bbox is None else _box(bbox, surface)
+    box = None if bbox is None else parse_box(bbox, surface)
     if isinstance(grid, GridInput) or (grid is None and model is not None):
         chosen = read_grid(grid) if isinstance(grid, GridInput) else model
         if chosen is None or chosen.surface is not surface:
@@ -82,7 +82,7 @@ def _snapped(
     return Box(west, south, east, north)
 
 
-def _box(bbox: str | Sequence[float], surface: Surface) -> Box:
+def parse_box(bbox: str | Sequence[float], surface: Surface) -> Box:
     try:
         west, south, east, north = map(
             float, re.split(r"[,;\s]+", bbox.strip()) if isinstance(bbox, str) else bbox

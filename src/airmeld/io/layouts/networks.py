@@ -54,6 +54,12 @@ def _openaq(frame: pl.DataFrame) -> pl.DataFrame:
     return _whole_days(frame, optional(frame, "duration").eq_missing("24:00:00"), "local_start")
 
 
+def _toar_quality(frame: pl.DataFrame) -> pl.DataFrame:
+    """Flags are words, such as `OK validated QC passed` or `erroneous validated flagged (1)`."""
+    is_doubted = optional(frame, "quality").str.contains(r"(?i)^(questionable|erroneous|missing)")
+    return frame.with_columns(drop_where(is_doubted, "flagged by TOAR as not to be trusted"))
+
+
 def _toar_period(frame: pl.DataFrame) -> pl.DataFrame:
     if "last_year" not in frame:
         return frame
@@ -84,6 +90,8 @@ LAYOUTS = (
         "OpenAQ v3 measurements",
         marks="period.datetimeFrom.utc|parameter.name|value",
         columns={
+            "site": "locationsId",
+            "poc": "sensorsId",
             "time": "period.datetimeFrom.utc",
             "local_start": "period.datetimeFrom.local",
             "duration": "period.interval",
@@ -114,6 +122,23 @@ LAYOUTS = (
         constants={"units": "ppb", "pollutant": "o3"},
         stated_in=r"date_range: (?P<time>\d{4})\S* to (?P<last_year>\d{4})",
         refine=_toar_period,
+    ),
+    _network(
+        "TOAR-II time series",
+        marks="datetime|value|metadata.station.id",
+        columns={
+            "site": "metadata.station.id",
+            "poc": "timeseries_id",
+            "time": "datetime",
+            "lat": "metadata.station.coordinates.lat",
+            "lon": "metadata.station.coordinates.lng",
+            "pollutant": "metadata.variable.name",
+            "units": "metadata.variable.units",
+            "value": "value",
+            "quality": "flags",
+        },
+        refine=_toar_quality,
+        zone="UTC",
     ),
     _network(
         "AQ-Bench",
