@@ -10,7 +10,9 @@ from airmeld.errors import InputError
 from airmeld.io.formats import is_grid
 from airmeld.io.options import as_list
 from airmeld.metrics.catalogue import Request
+from airmeld.services import clock
 from airmeld.study.study_files import Study, options_of
+from airmeld.study.study_services import Schedule
 from airmeld.units import Quantity
 
 _OF_FUSE_ALONE = ("method", "at", "output")
@@ -36,6 +38,7 @@ class Step:
 @dataclass
 class _Planner:
     study: Study
+    schedule: Schedule
     steps: dict[str, Step] = field(default_factory=dict)
 
     def add(self, name: str, command: str, file: str, options: dict[str, Any]) -> Path:
@@ -43,7 +46,7 @@ class _Planner:
             is_needed = (
                 parameter.default is parameter.empty and parameter.kind != parameter.VAR_KEYWORD
             )
-            if is_needed and parameter.name not in options:
+            if is_needed and parameter.name not in (*options, "output"):
                 raise InputError(f"[{name.partition('-')[0]}] needs {parameter.name}. Add it.")
         self.steps[name] = Step(self.study.output / name, command, file, options)
         return self.steps[name].result
@@ -53,18 +56,30 @@ class _Planner:
 
     def prepared(self, role: str) -> list[Any]:
         """An input as `fuse` takes it: corrected, reduced to the metric, or read by its options."""
-        sections, entries = self.study.sections, self.study.inputs[role]
+        sections, given = self.study.sections, self.study.inputs[role]
+        entries = self._fetched(role, given)
         if role == "sensors" and "correct" in sections:
             raw = self._as_one(role, entries)
             if "health" in sections:
                 self.add("health", "health", "health.csv", raw | sections["health"])
-            entries = [
-                {"paths": self.add("correct", "correct", "sensors.csv", raw | sections["correct"])}
-            ]
+            hourly = {"period": "hour"} if self.schedule.is_nowcast else {}
+            options = raw | hourly | sections["correct"]
+            entries = [{"paths": self.add("correct", "correct", "sensors.csv", options)}]
         if role in ("stations", "sensors") and "metric" in sections:
-            options = self._as_one(role, entries) | sections["metric"]
+            led = [entry for entry in given if "service" in entry and self.schedule.is_nowcast]
+            options = self._as_one(role, entries) | self.schedule.start(led) | sections["metric"]
             return [self.add(f"metric-{role}", "metric", f"{role}.csv", options)]
         return self._each_read(role, entries)
+
+    def _fetched(self, role: str, entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """With the folder that a service is fetched to in its place."""
+        entries = list(entries)
+        for place, entry in enumerate(entries):
+            if "service" in entry:
+                name = f"fetch-{role}-{place + 1}" if len(entries) > 1 else f"fetch-{role}"
+                folder = self.add(name, "fetch", "", self.schedule.fetching(entry))
+                entries[place] = {"paths": folder}
+        return entries
 
     def _as_one(self, role: str, entries: list[dict[str, Any]]) -> dict[str, Any]:
         return entries[0] if len(entries) == 1 else {"paths": self._each_read(role, entries)}
@@ -82,7 +97,9 @@ class _Planner:
 
 
 def plan(study: Study) -> list[Step]:
-    planner, sections = _Planner(study), study.sections
+    sections = study.sections
+    is_nowcast = sections.get("metric", {}).get("name", "").lower() == "nowcast"
+    planner = _Planner(study, Schedule(clock.now(), is_nowcast))
     for name in {"correct", "health"} & sections.keys():
         if "sensors" not in study.inputs or "correct" not in sections:
             raise InputError(f"[{name}] needs sensors in [inputs], and [correct].")
@@ -90,7 +107,9 @@ def plan(study: Study) -> list[Step]:
         planner.add("collocate", "collocate", "", sections["collocate"])
     inputs = {role: planner.prepared(role) for role in study.inputs}
     if "stations" in inputs:
-        _plan_maps(planner, inputs | _implied(study) | sections.get("fuse", {}))
+        sliding = [entry for given in study.inputs.values() for entry in given if "last" in entry]
+        implied = _implied(study) | planner.schedule.start(sliding)
+        _plan_maps(planner, inputs | implied | sections.get("fuse", {}))
     elif needy := sections.keys() - {"correct", "health", "collocate", "metric"}:
         raise InputError(f"[{min(needy)}] needs stations in [inputs].")
     if not planner.steps:

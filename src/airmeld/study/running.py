@@ -65,10 +65,9 @@ def run(study: PathLike, *, check: bool = False) -> StudyRun:
     for step in steps:
         name, fingerprint = step.folder.name, _fingerprint(step, path.absolute().parent)
         record = _record_in(step.folder)
-        if (record.get("fingerprint"), record.get("files")) != (
-            fingerprint,
-            _checksums(step.folder),
-        ):
+        as_recorded = (record.get("fingerprint"), record.get("files"))
+        # Only a fetch's own cache can tell whether the service has anything new.
+        if step.command == "fetch" or as_recorded != (fingerprint, _checksums(step.folder)):
             log.info(f"Running {name}")
             with concerning(f"[{name}]"):
                 summary = _carry_out(step, fingerprint, _built_on(step, steps))
@@ -105,6 +104,8 @@ def _carry_out(step: Step, fingerprint: str, dependants: list[Path]) -> str:
     with atomically(step.folder) as scratch:
         scratch.mkdir()
         result = getattr(airmeld, step.command)(**step.options, output=scratch / step.file)
+        if step.command == "fetch" and not result.rows:
+            raise InputError(f"{result.summary.splitlines()[0]} Check the place and the time.")
         record = {"version": 1, "fingerprint": fingerprint, "files": _checksums(scratch)}
         (scratch / _RECORD).write_text(json.dumps(record, indent=2), encoding="utf-8")
         if record["files"] != _record_in(step.folder).get("files"):
@@ -121,7 +122,8 @@ def _fingerprint(step: Step, home: Path) -> str:
     def relative(value: object) -> str:
         return os.path.relpath(value, home) if isinstance(value, Path) else str(value)
 
-    files = [(source.name, source.checksum()) for source in sources_in(step.options)]
+    sources = () if step.command == "fetch" else sources_in(step.options)
+    files = [(source.name, source.checksum()) for source in sources]
     facts = [__version__, step.command, step.options, files]
     return hashlib.sha256(json.dumps(facts, sort_keys=True, default=relative).encode()).hexdigest()
 

@@ -17,7 +17,9 @@ from airmeld.errors import InputError, concerning, unknown
 from airmeld.io.delimited import decode
 from airmeld.io.options import as_list
 from airmeld.io.sources import Source
+from airmeld.services.cache import FOLDER_NAME
 from airmeld.study.study_paths import anchored
+from airmeld.study.study_services import check_service
 from airmeld.study.study_values import check_values
 
 VERSION = 1
@@ -39,7 +41,7 @@ class Study:
     title: str | None
     output: Path
     inputs: dict[str, list[dict[str, Any]]]
-    """For each of `fuse`'s inputs, the arguments of `read` for each of its parts."""
+    """For each of `fuse`'s inputs, the arguments of `read` or `fetch` for each of its parts."""
     sections: dict[str, dict[str, Any]]
 
 
@@ -61,7 +63,7 @@ def read_study(path: Path) -> Study:
     with concerning("[inputs]"):
         _check_keys(content.get("inputs", {}), dict.fromkeys(_ROLES, Any))
         for role, given in content.get("inputs", {}).items():
-            inputs[role] = [_input(entry, folder) for entry in as_list(given)]
+            inputs[role] = [_input(role, entry, folder) for entry in as_list(given)]
     for name in (name for name in SECTIONS if name in content):
         with concerning(f"[{name}]"):
             sections[name] = _checked(content[name], SECTIONS[name], _keys_of(name), folder)
@@ -87,13 +89,23 @@ def _keys_of(section: str) -> dict[str, Any]:
     return keys | ({"method": str} if section == "compare" else {})
 
 
-def _input(entry: Any, folder: Path) -> dict[str, Any]:
+def _input(role: str, entry: Any, folder: Path) -> dict[str, Any]:
     entry = entry if isinstance(entry, dict) else {"path": entry}
+    if "service" in entry:
+        return _service(role, entry, folder)
     keys = {key.replace("paths", "path"): kind for key, kind in options_of("read").items()}
     options = _checked(entry, "read", keys, folder)
     if "path" not in options:
-        raise InputError("each input needs a path.")
+        raise InputError("each input needs a path or a service.")
     return {"paths": options.pop("path")} | options
+
+
+def _service(role: str, entry: dict[str, Any], folder: Path) -> dict[str, Any]:
+    keys = {k: kind for k, kind in options_of("fetch").items() if k not in ("output", "dry_run")}
+    _check_keys(entry, keys)
+    check_service(role, entry)
+    # Not among the results, which people delete to start afresh: it may have been paid for.
+    return entry | {"cache": folder / Path(entry.get("cache", FOLDER_NAME)).expanduser()}
 
 
 def _checked(
