@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from played_services import BOX, DAY, EAST, HOUR, SITES, WEST, air, seconds
+from played_services import BOX, DAY, EAST, HOUR, SITES, WEST, Reply, air, seconds
 
 import airmeld
 from airmeld import InputError, fetch
@@ -123,6 +123,14 @@ def test_toars_restricted_series_wait_for_a_token_and_its_flags_count(server, mo
     assert values("out") == truth("toar", [1, 2, 3, 4], "2020-12-31", 2)
 
 
+def test_a_series_that_is_added_later_is_found(server):
+    options = {"bbox": WEST, "start": "2024-01-01", "end": "2024-01-01", "output": "out"}
+    server.script += [None, Reply([])]
+    assert fetch("toar", **options).rows == 0
+    server.clock.time += 2 * DAY
+    assert fetch("toar", **options).rows == 5 * 24
+
+
 def test_one_folder_takes_monitors_and_sensors_but_no_second_feed_of_either(cli):
     words = ["--bbox", BOX, "--last", "3hours", "-o", "out"]
     for service in ("airnow", "purpleair"):
@@ -174,6 +182,6 @@ def test_bad_options_are_refused_before_any_request(cli, server, words, message)
 
 
 def test_an_oversize_fetch_is_refused_after_the_list(server):
-    with pytest.raises(InputError, match="one fetch may take 5,000,000"):
+    with pytest.raises(InputError, match="one fetch may take 2,000,000"):
         fetch("purpleair", bbox=BOX, period="raw", start=2019, budget=10**12, output="out")
     assert len(server.requests) == 1

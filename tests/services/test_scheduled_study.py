@@ -37,11 +37,13 @@ def check_map(path, stop):
 
 
 def test_an_hour_later_only_the_new_hour_is_bought_and_the_map_moves_on(server, study):
+    study.write_text(EXAMPLE.partition("[report]")[0])  # Once is enough for the slow report.
     first = run(study)
     check_map(first.results["fuse"], NOON)
     assert server.points == 8 * 143 + 5 + 8 * 6
     assert run(study).redone == ("fetch-stations", "fetch-sensors")
 
+    study.write_text(EXAMPLE)
     server.clock.time += HOUR
     sold, asked, points = len(server.sold), len(server.requests), server.points
     second = run(study)

@@ -155,8 +155,10 @@ def test_a_wait_may_be_a_date_or_a_spent_quota(server):
     assert server.clock.sleeps[:2] == [90, 40]
 
 
-def test_an_endless_reply_and_a_bad_address_are_refused(monkeypatch):
+def test_an_endless_reply_and_a_bad_address_are_refused(server, monkeypatch):
     monkeypatch.setattr(client, "MAX_REPLY_BYTES", 100)
     assert "a reply may hold" in refusal("aqs")
+    monkeypatch.setenv("ALL_PROXY", f"gopher://127.0.0.1:{server.server_port}")
+    assert "Check HTTPS_PROXY" in refusal("aqs")
     monkeypatch.setenv("AIRMELD_AQS_URL", "mirror")
     assert "AIRMELD_AQS_URL is not an address" in refusal("aqs")

@@ -56,12 +56,12 @@ class Cache:
                     "INSERT INTO pieces VALUES (?, ?, ?, ?, ?)", (series, *span, expires, packed)
                 )
 
-    def sites(self, place: str, span: Span) -> Any:
-        """A list serves for a day, and for ever for the times before it was made."""
+    def sites(self, place: str, span: Span, settles: int) -> Any:
+        """A list serves for a day, and for ever for the times that were final when it was made."""
         found = self._database.execute(
             "SELECT json FROM lists WHERE place = ? AND since <= ? AND made >= ? "
             "ORDER BY made DESC",
-            (place, span.start, min(span.stop, clock.now() - DAY)),
+            (place, span.start, min(span.stop + settles, clock.now() - DAY)),
         ).fetchone()
         return found and json.loads(found[0])
 

@@ -187,15 +187,19 @@ def connected(api: Api, budget: int) -> Iterator[Client]:
         url = httpx.URL(os.environ.get(api.url_variable) or api.url)
     if url is None or url.scheme not in ("http", "https") or not url.host:
         raise InputError(f"{api.url_variable} is not an address. Write it like {api.url}.")
-    with (
-        kept_out_of_logs(api.keys),
-        httpx.Client(
+    try:
+        http = httpx.Client(
             base_url=url,
             headers={"User-Agent": f"airmeld/{__version__}"},
             timeout=_TIMEOUT,
             verify=_trusted_certificates(),
-        ) as http,
-    ):
+        )
+    except (ImportError, ValueError, OSError, httpx.InvalidURL) as error:
+        raise InputError(
+            f"no connection can be set up ({error}). Check HTTPS_PROXY, ALL_PROXY and "
+            "SSL_CERT_FILE."
+        ) from None
+    with kept_out_of_logs(api.keys), http:
         yield Client(api, http, budget)
 
 

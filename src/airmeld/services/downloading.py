@@ -40,7 +40,7 @@ class Download:
             for part in service.parts if alive.length else ():
                 for gap in self.cache.gaps(self._key(series, part), alive):
                     tasks += [Task(series, part, span) for span in service.split(gap)]
-            require_few_rows(rows := rows + alive.length // service.step)
+            require_few_rows(rows := rows + len(service.parts) * alive.length // service.step)
             if len(tasks) > MAX_REQUESTS:
                 raise InputError(
                     f"this needs over {MAX_REQUESTS:,} requests, which is the limit. Ask for a "
@@ -75,10 +75,11 @@ class Download:
 
     def rows(self, span: Span) -> pl.DataFrame:
         """From the cache, with what the list of sites adds."""
-        frames = []
+        frames, count = [], 0
         for series in self.series:
             keys = [self._key(series, part) for part in self.service.parts]
             if pieces := [piece for key in keys for piece in self.cache.rows(key, span)]:
+                require_few_rows(count := count + sum(piece.height for piece in pieces))
                 added = {
                     name: pl.lit(None if value is None else str(value), pl.String)
                     for name, value in series.columns.items()
@@ -94,7 +95,7 @@ class Download:
 
     def _listed(self) -> list[Series]:
         place = f"{self.service.code} {self.service.place}"
-        if (known := self.cache.sites(place, self.span)) is not None:
+        if (known := self.cache.sites(place, self.span, self.service.settles)) is not None:
             return [Series(**entry) for entry in known]
         with _as_documented():
             found = {each.id: each for each in self.service.find_series(self.client, self.span)}

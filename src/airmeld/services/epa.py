@@ -106,7 +106,10 @@ class AirData(_Epa):
     api = Api("airdata", "https://aqs.epa.gov/aqsweb/airdata")
     missing_statuses = (404,)
     seconds = seconds_in("Date Local", "%Y-%m-%d")
-    site = pl.concat_str("State Code", "County Code", "Site Num")
+    site = pl.concat_str(  # Copies that have been through a spreadsheet lack the leading zeros.
+        pl.col(name).str.zfill(digits)
+        for name, digits in {"State Code": 2, "County Code": 3, "Site Num": 4}.items()
+    )
     position = ("Latitude", "Longitude")
 
     def check_place(self) -> None:
@@ -122,8 +125,9 @@ class AirData(_Epa):
         path = self._downloaded(client, moment(task.span.start).year, folder)
         is_wanted, frames = self.is_in_place & task.span.holds(self.seconds), [pl.DataFrame()]
         for source in find_sources([path]):
-            raw = Table.open(source, TableOptions()).raw
-            for chunk in raw.chunks(raw.names, (), Ledger()):
+            table = Table.open(source, TableOptions())
+            used = [name for name in table.raw.names if name in table.meanings.columns.values()]
+            for chunk in table.raw.chunks(used, (), Ledger()):
                 frames.append(chunk.drop(LINE).filter(is_wanted))
                 require_few_rows(sum(frame.height for frame in frames))
         return pl.concat(frames, how="diagonal")

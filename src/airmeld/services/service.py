@@ -18,7 +18,7 @@ from airmeld.services.spans import ALWAYS, Span
 from airmeld.units import pollutant_in
 
 MAX_SITES = 500
-MAX_ROWS = 5_000_000
+MAX_ROWS = 2_000_000
 
 
 @dataclass(frozen=True)
