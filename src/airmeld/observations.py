@@ -86,12 +86,30 @@ class Observations:
             model_steps=tuple(covers[steps] for covers in self.model_steps),
         )
 
-    def in_canonical_order(self) -> Self:
+    def in_canonical_order(self, kept: Mask | None = None) -> Self:
         """Sorted by step and then position, so that results ignore the order of the input.
 
-        Sites are numbered again, by position. A station that moved becomes a new site.
+        Sites are numbered again, by position. A station that moved becomes a new site. Rows that
+        are not `kept` go in the same pass, which saves a copy of a long record.
         """
-        east = self.east % 360 if self.surface is Surface.SPHERE else self.east
-        site = number_rows(bands(self.north), east, self.north, self.kind, self.station)
-        order = np.lexsort((self.error_variance, self.value, site, self.step))
-        return replace(self, site=site)[order]
+        rows = np.arange(len(self)) if kept is None else np.flatnonzero(kept)
+        site = self._site_numbers(rows)
+        key = self.step[rows] * len(rows) + site
+        order = np.argsort(key, kind="stable")
+        if not np.diff(key[order]).all():  # A site has several values at one step.
+            order = np.lexsort((self.error_variance[rows], self.value[rows], key))
+        site, rows = site[order], rows[order]
+        del key, order
+        return replace(self[rows], site=site)
+
+    def _site_numbers(self, rows: Ints) -> Ints:
+        """Most rows are where their station always is, so one of them is sorted for all."""
+        usual = np.zeros(len(self.station_names), np.int64)
+        usual[self.station[rows]] = rows
+        stand_in = usual[self.station[rows]]
+        for column in (self.north, self.east, self.kind):
+            np.copyto(stand_in, rows, where=column[rows] != column[stand_in])
+        few = self[chosen := rows[stand_in == rows]]
+        east = few.east % 360 if self.surface is Surface.SPHERE else few.east
+        numbers = number_rows(bands(few.north), east, few.north, few.kind, few.station)
+        return numbers[np.searchsorted(chosen, stand_in)]

@@ -112,14 +112,17 @@ class PointTargets:
         return (len(self),)
 
     def blocks(self, size: int) -> Iterator[Block]:
-        order = self._in_order(self.step >= 0)
+        order = self._usable(self.step >= 0)
+        order = order[np.argsort(self.step[order], kind="stable")]
         for run in runs(self.step[order], size):
             rows = order[run]
             own = self._part(rows)
             yield Block(own.north, own.east, int(own.step[0]), rows, own.models, own.covariates)
 
     def pieces(self, steps: range) -> Iterator[Piece]:
-        order = self._in_order((steps.start <= self.step) & (self.step < steps.stop))
+        """Sorted so that each point is near the next, and may share its neighbours."""
+        rows = self._usable((steps.start <= self.step) & (self.step < steps.stop))
+        order = rows[np.lexsort((self.east[rows], bands(self.north[rows]), self.step[rows]))]
         return (order[run] for run in slices(len(order), PIECE_SIZE))
 
     def within(self, piece: Any, first_step: int) -> "PointTargets":
@@ -133,7 +136,5 @@ class PointTargets:
         columns: list[Any] = [None if c is None else c[rows] for c in vars(self).values()]
         return PointTargets(*columns)
 
-    def _in_order(self, wanted: Mask) -> Ints:
-        """Those that have a position, by step and then so that each is near the next."""
-        usable = np.flatnonzero(wanted & np.isfinite(self.north + self.east))
-        return usable[np.lexsort((self.east[usable], bands(self.north[usable]), self.step[usable]))]
+    def _usable(self, wanted: Mask) -> Ints:
+        return np.flatnonzero(wanted & np.isfinite(self.north + self.east))

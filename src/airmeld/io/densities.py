@@ -35,10 +35,12 @@ def readings_in(frame: pl.DataFrame) -> Readings:
 
     def column(name: str, otherwise: float) -> Floats:
         if name not in frame:
-            return np.full(frame.height, otherwise)
+            return np.broadcast_to(otherwise, frame.height)
         return frame[name].fill_null(otherwise).to_numpy()
 
     value, sd = column("value", np.nan), column("sd", 0.0)
+    if not any(name in frame for name in ("lower", "upper", "density")):
+        return Readings(value, sd**2 if "sd" in frame else sd, np.broadcast_to(-1, len(value)))
     lower, upper = column("lower", -np.inf), column("upper", np.inf)
     for row in np.flatnonzero(lower > upper)[:1].tolist():
         raise InputError(

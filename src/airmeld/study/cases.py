@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Unpack, cast
 
 import polars as pl
@@ -31,7 +32,7 @@ from airmeld.study.covariates import (
     open_covariates,
     parse_covariates,
 )
-from airmeld.study.sensor_rows import Monitors, read_sensors
+from airmeld.study.sensor_rows import Monitors, SensorRows, read_sensors
 from airmeld.study.stations import (
     aligned_models,
     observations_from,
@@ -90,8 +91,8 @@ class Case:
     given: dict[str, Any]
     """The options, for the provenance."""
     sensor_verdicts: pl.DataFrame | None
-    known_before: Callable[[int], Observations]
-    """The observations before a step, with the sensors screened on those alone."""
+    known_before: Callable[[int], Observations] | None
+    """If there are sensors: the observations before a step, screened on those alone."""
 
     @property
     def model_is_column(self) -> bool:
@@ -114,7 +115,8 @@ def load_case(
     settings = Settings(covariance, given.get("neighbours"), RampSettings(**ramp))
     window = Window.parse(given.get("start"), given.get("end"))
 
-    items, covariate_grids = gather(stations), parse_covariates(given.get("covariate"), options)
+    items, sensor_items = gather(stations), gather(given.get("sensors"))
+    covariate_grids = parse_covariates(given.get("covariate"), options)
     model_grids = [open_grid_input(each, options) for each in as_list(model)]
     inputs = open_inputs(items, Holds.OBSERVATIONS, options, sites, ledger)
     inputs = replace(inputs, tables=[table.keeping(covariate_grids) for table in inputs.tables])
@@ -129,50 +131,23 @@ def load_case(
     if given.get("coast", True) and surface is Surface.SPHERE and Method("auto") in methods:
         covariates += [] if covariance else _coast()
 
-    period, quantity = period_of(measured, given.get("step")), measured.quantity
-    placed = with_positions(inputs, measured.frame, surface, ledger)
-    sensor_items, sensors = gather(given.get("sensors")), None
+    monitors = Monitors(measured.quantity, period_of(measured, given.get("step")), surface)
+    placed, unitless = with_positions(inputs, measured.frame, surface, ledger), measured.unitless
+    sensors = None
     if given.get("sensors") is not None:
-        monitors, keywords = Monitors(quantity, period, surface), cast(TableKeywords, table)
-        sensors = read_sensors(
-            sensor_items, monitors, sites, keywords, list(covariate_grids), ledger
-        )
-        quantity = replace(sensors.quantity, **{k: v for k, v in vars(quantity).items() if v})
+        keywords, extras = cast(TableKeywords, table), list(covariate_grids)
+        sensors = read_sensors(sensor_items, monitors, sites, keywords, extras, ledger)
+    rows = _Rows(placed, monitors, sensors, window, covariates, options.missing)
+    observations, verdicts = rows.observations(ledger)
+    screened_again = rows if sensors else None
+    del measured, placed, rows  # A long record's table is as large as its arrays.
 
-    def as_observations(
-        sensor_rows: pl.DataFrame, steps: Steps | None, ledger: Ledger
-    ) -> Observations:
-        kinds = {Kind.MONITOR: placed, Kind.SENSOR: sensor_rows}
-        parts = [rows.with_columns(kind=int(kind)) for kind, rows in kinds.items() if rows.height]
-        frame = pl.concat(parts, how="diagonal_relaxed")
-        observations, frame = observations_from(
-            frame, quantity, period, surface, window, ledger, steps
-        )
-        values = covariates_in(frame, covariates, options.missing)
-        return replace(
-            observations, covariates=values, covariate_kinds=tuple(c.kind for c in covariates)
-        )
-
-    sensor_rows, verdicts = sensors.screened(ledger) if sensors else (pl.DataFrame(), None)
-    observations = as_observations(sensor_rows, None, ledger)
     observations, models = aligned_models(
-        observations, fields, measured.unitless, window if forecasts else None, ledger
+        observations, fields, unitless, window if forecasts else None, ledger
     )
     grids = Grids(surface, models, [c.aligned(observations.steps, ledger) for c in covariates])
     check_grids_against_columns(observations, grids)
-    observations = sampled(observations, grids, measured.quantity.units is None, ledger)
-
-    def known_before(step: int) -> Observations:
-        whole = observations
-        if sensors:
-            past = as_observations(
-                sensors.screened(Ledger(), whole.steps.edges[step])[0], whole.steps, Ledger()
-            )
-            about_models: dict[str, Any] = {
-                name: getattr(whole, name) for name in ("quantity", "model_names", "model_steps")
-            }
-            whole = sampled(replace(past, **about_models), grids, False, Ledger())
-        return whole[whole.step < step]
+    observations = sampled(observations, grids, monitors.quantity.units is None, ledger)
 
     if any(method.uses_composite(observations.models.shape[1]) for method in methods):
         settings = replace(settings, regions=_regions(given.get("regions"), surface, ledger))
@@ -183,7 +158,6 @@ def load_case(
     record = {name: given.get(name) for name in ("start", "end", "coast", "categorical")}
     record |= {"model": [field.name for field in fields], "covariate": list(covariate_grids)}
     record |= {"step": observations.steps.period} | table
-    sources = [*items, *sensor_items, *gather(sites), *files]
     return Case(
         observations,
         grids,
@@ -191,12 +165,55 @@ def load_case(
         settings,
         options,
         ledger,
-        sources,
+        [*items, *sensor_items, *gather(sites), *files],
         grid_inputs,
         record,
         verdicts,
-        known_before,
+        partial(screened_again.known_before, observations, grids) if screened_again else None,
     )
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """The monitors' rows and the sensors', before they become arrays."""
+
+    monitor_rows: pl.DataFrame
+    monitors: Monitors
+    sensors: SensorRows | None
+    window: Window
+    covariates: list[CovariateSource]
+    missing: tuple[str, ...]
+
+    def observations(self, ledger: Ledger) -> tuple[Observations, pl.DataFrame | None]:
+        """With the sensors screened, and their verdicts."""
+        rows, verdicts = self.sensors.screened(ledger) if self.sensors else (pl.DataFrame(), None)
+        return self._with(rows, None, ledger), verdicts
+
+    def known_before(self, whole: Observations, grids: Grids, step: int) -> Observations:
+        rows = cast(SensorRows, self.sensors).screened(Ledger(), whole.steps.edges[step])[0]
+        about_models: dict[str, Any] = {
+            name: getattr(whole, name) for name in ("quantity", "model_names", "model_steps")
+        }
+        past = replace(self._with(rows, whole.steps, Ledger()), **about_models)
+        past = sampled(past, grids, False, Ledger())
+        return past[past.step < step]
+
+    def _with(self, sensor_rows: pl.DataFrame, steps: Steps | None, ledger: Ledger) -> Observations:
+        kinds = {Kind.MONITOR: self.monitor_rows, Kind.SENSOR: sensor_rows}
+        parts = [rows.with_columns(kind=int(kind)) for kind, rows in kinds.items() if rows.height]
+        quantity, period, surface = vars(self.monitors).values()
+        if self.sensors:
+            stated = {name: said for name, said in vars(quantity).items() if said}
+            quantity = replace(self.sensors.quantity, **stated)
+        frame = pl.concat(parts, how="diagonal_relaxed")
+        observations, frame = observations_from(
+            frame, quantity, period, surface, self.window, ledger, steps
+        )
+        return replace(
+            observations,
+            covariates=covariates_in(frame, self.covariates, self.missing),
+            covariate_kinds=tuple(source.kind for source in self.covariates),
+        )
 
 
 def _check_methods(

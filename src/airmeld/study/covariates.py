@@ -119,6 +119,8 @@ def lacks_covariate(table: Table, name: str) -> InputError:
 def covariates_in(
     frame: pl.DataFrame, sources: list[CovariateSource], missing: tuple[str, ...]
 ) -> Floats:
+    if not any(EXTRA + source.kind.name in frame for source in sources):
+        return np.broadcast_to(np.nan, (frame.height, len(sources)))
     columns = [source.values_in(frame, missing) for source in sources]
     return np.reshape(columns, (len(sources), frame.height)).T
 

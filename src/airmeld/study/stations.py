@@ -31,7 +31,7 @@ def period_of(measured: Measurements, step: str | None) -> Period | None:
     period = (
         Period.parse(step)
         if step
-        else measured.period or Period.of(measured.frame["time"].to_numpy())
+        else measured.period or Period.of(measured.frame["time"].unique().to_numpy())
     )
     if period.is_dated and not measured.dated and step:
         raise InputError("The stations hold hours. Make days of them first, with airmeld metric.")
@@ -58,11 +58,15 @@ def observations_from(
                 "which --start and --end leave out. A forecast needs some of them too."
             )
         ledger.leave_out("outside --start and --end", int(np.sum(~wanted)))
-        frame, steps = frame.filter(wanted), steps or Steps.covering(labels[wanted], period)
+        frame = frame.filter(wanted)
+        steps = steps or Steps.covering(frame["time"].unique().to_numpy(), period)
         step_of_row = steps.locate(labels[wanted])
     steps, readings = steps or Steps(), readings_in(frame)
     north, east = (frame[name].to_numpy() for name in surface.value)
-    station = frame["site"].rank("dense").to_numpy().astype(np.int64) - 1
+    names = frame["site"].cast(pl.String).unique().sort()
+    station = (
+        frame["site"].cast(pl.String).cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int32)
+    )
     columns = ("model",) if "model" in frame else ()
     observations = Observations(
         station=station,
@@ -72,7 +76,7 @@ def observations_from(
         step=step_of_row,
         value=readings.value,
         error_variance=readings.variance,
-        kind=frame["kind"].to_numpy().astype(np.int64),
+        kind=frame["kind"].cast(pl.Int8).to_numpy(),
         soft=readings.soft,
         soft_data=readings.soft_data,
         models=np.reshape([frame[name] for name in columns], (len(columns), frame.height)).T,
@@ -80,7 +84,7 @@ def observations_from(
         surface=surface,
         steps=steps,
         quantity=quantity,
-        station_names=frame["site"].unique().sort().to_list(),
+        station_names=names.to_list(),
         model_names=columns,
         model_steps=(np.ones(steps.count, dtype=bool),) * len(columns),
     )
@@ -103,9 +107,8 @@ def with_positions(
             if not table.has(name) and not (inputs.sites and surface is Surface.SPHERE):
                 raise table.lacks(name)
     placed = frame.drop_nulls(list(surface.value))
-    unplaced = frame.join(placed.select("site").unique(), on="site", how="anti")["site"].unique(
-        maintain_order=True
-    )
+    sites = frame["site"].unique(maintain_order=True)
+    unplaced = sites.filter(~sites.is_in(placed["site"].unique().implode()))
     if not placed.height:
         raise InputError(
             f"{listed(table.name for table in inputs.tables)}: no site has a usable position "
@@ -158,9 +161,11 @@ def aligned_models(
     in_time = np.isin(observations.step, covered)
     ledger.leave_out("no model at that time", int(np.sum(~in_time)))
     models = [model.between(first, last) for model in models]
+    if not in_time.all():
+        observations = observations[in_time]
     return replace(
-        observations[in_time],
-        step=observations.step[in_time] - first,
+        observations,
+        step=observations.step - first if first else observations.step,
         steps=observations.steps.between(first, last),
         quantity=observed,
         model_names=_short_names(fields),
@@ -204,7 +209,7 @@ def sampled(
         raise InputError(
             f"No station has a model value. Check the positions and the times. {ledger.summary()}"
         )
-    observations = observations[usable]
+    observations = observations.in_canonical_order(usable)
     if unitless and observations.quantity.units:
         _require_like_sizes(observations, observations.quantity.units)
     for kind, missing in zip(
@@ -217,7 +222,7 @@ def sampled(
                 f"{kind.name} is taken as average at {counted(int(missing.sum()), 'observation')} "
                 "without it"
             )
-    return observations.in_canonical_order()
+    return observations
 
 
 def _require_like_sizes(observations: Observations, units: str) -> None:
