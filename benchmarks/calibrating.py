@@ -7,7 +7,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks import correcting
-from benchmarks.harness import Job, command
+from benchmarks.harness import Job, measured
 
 _DAYS = 836
 """The paper's span, which makes 30 periods and so 4,060 splits."""
@@ -84,7 +84,7 @@ def with_lstsq(folder):
 
 def calibrate_command(folder):
     def work():
-        command("calibrate", folder / "pairs.csv", "-o", folder / "out")
+        measured("calibrate", folder / "pairs.csv", "-o", folder / "out")
         return pd.read_csv(folder / "out/forms.csv")["rmse"].to_numpy()
 
     return work
@@ -101,7 +101,7 @@ def prepare_campaign(folder, sensors):
 def collocate_command(folder):
     def work():
         options = ["--reference", folder / "monitor.csv", "--tz", "UTC-08:00"]
-        command("collocate", folder / "in", *options, "-o", folder / "out")
+        measured("collocate", folder / "in", *options, "-o", folder / "out")
         return pd.read_csv(folder / "out/scores.csv")["rmse"].to_numpy()
 
     return work

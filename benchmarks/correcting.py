@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Job, command
+from benchmarks.harness import Job, measured
 
 _OFFSET_HOURS = 8
 _SD_HEADER = [
@@ -109,7 +109,7 @@ def with_api(folder):
 
 def with_command(folder):
     def work():
-        command("correct", folder / "in", "--tz", "UTC-08:00", "-o", folder / "days.csv")
+        measured("correct", folder / "in", "--tz", "UTC-08:00", "-o", folder / "days.csv")
         return pd.read_csv(folder / "days.csv")["value"].to_numpy()
 
     return work

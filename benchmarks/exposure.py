@@ -6,7 +6,7 @@ The population is synthetic: on the built-in countries' land, at 0.5°, as uneve
 import numpy as np
 
 from benchmarks import study
-from benchmarks.harness import Job, command
+from benchmarks.harness import Job, measured
 
 ADDRESSES = 1_000_000
 
@@ -35,7 +35,7 @@ def prepare(folder):
 def on_the_map(name, *words):
     def set_up(folder):
         def work():
-            command(name, folder / "map.nc", *(word.format(folder) for word in words))
+            measured(name, folder / "map.nc", *(word.format(folder) for word in words))
             return np.zeros(1)
 
         return work

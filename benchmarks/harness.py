@@ -1,11 +1,15 @@
 """What a benchmark is, and how one contender is timed."""
 
+import multiprocessing
+import os
 import resource
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +17,7 @@ import numpy as np
 
 Work = Callable[[], np.ndarray | tuple[np.ndarray, float]]
 """Does the job once and gives its answer. An outside program also gives its own timing."""
+_RSS_TO_A_MB = 1e6 if sys.platform == "darwin" else 1e3
 
 
 class Unavailable(Exception):  # noqa: N818
@@ -58,11 +63,10 @@ def time_contender(job: Job, name: str, folder: Path) -> dict[str, float]:
 
 def _peak_mb() -> float:
     # Linux hands a parent's ru_maxrss down to its child, so the kernel's own figure is truer.
-    unit = 1e6 if sys.platform == "darwin" else 1e3
-    own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
+    own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / _RSS_TO_A_MB
     if (status := Path("/proc/self/status")).exists():
         own = int(status.read_text().split("VmHWM:")[1].split()[0]) / 1e3
-    return max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / unit)
+    return max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / _RSS_TO_A_MB)
 
 
 def in_r(script: str, folder: Path) -> Work:
@@ -81,7 +85,26 @@ def in_r(script: str, folder: Path) -> Work:
     return work
 
 
-def command(*words: object) -> None:
-    subprocess.run(
-        [sys.executable, "-m", "airmeld", *map(str, words)], check=True, capture_output=True
-    )
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu: float
+    peak_mb: float
+
+
+def measured(*words: object) -> Cost:
+    """Runs a command. Its peak is at least this process's, so make inputs `in_a_process`."""
+    start = time.perf_counter()
+    with tempfile.TemporaryFile() as said:
+        line = [sys.executable, "-m", "airmeld", *map(str, words)]
+        _, status, usage = os.wait4(subprocess.Popen(line, stdout=said, stderr=said).pid, 0)
+        if status:
+            said.seek(0)
+            raise RuntimeError(said.read().decode())
+    cpu = usage.ru_utime + usage.ru_stime
+    return Cost(time.perf_counter() - start, cpu, usage.ru_maxrss / _RSS_TO_A_MB)
+
+
+def in_a_process(function: Callable, *arguments: object) -> object:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()

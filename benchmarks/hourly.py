@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-BOX = "-125,24.5,-66.5,49.5"
 SITES = 1_000
 START = np.datetime64("2024-01-01T00", "s")
 
@@ -37,7 +36,7 @@ def write(folder, hours, sites=SITES):
     table = pl.DataFrame(columns | {"value": values[step, site].round(1)})
     table.write_csv(folder / "hours.csv", datetime_format="%FT%TZ")
 
-    lat, lon = np.arange(23.5, 51), np.arange(-126.5, -65)
+    lat, lon = np.arange(21.5, 53), np.arange(-130.5, -62)
     values = np.exp(1.8 + _weather(lat[:, None], lon, hour[:, None, None], 0))
     axes = {"time": times, "lat": lat, "lon": lon}
     xr.DataArray(values, axes, name="pm25", attrs={"units": "ug/m3"}).to_netcdf(folder / "model.nc")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import stations
-from benchmarks.harness import Job, Unavailable, another_job, command, equal, in_r
+from benchmarks.harness import Job, Unavailable, another_job, equal, in_r, measured
 from benchmarks.stations import LAT, LON, cartesian
 
 NUGGET, SILL, SCALE_KM, NEIGHBOURS = 4, 60, 300, 32
@@ -59,7 +59,7 @@ def with_command(folder):
         import xarray as xr
 
         inputs = ["--stations", folder / "stations.csv", "--model", folder / "model.nc"]
-        command(
+        measured(
             "fuse",
             *inputs,
             "--method",

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import kriging
-from benchmarks.harness import Job, another_job, command
+from benchmarks.harness import Job, another_job, measured
 
 BOX, DEGREES = "-125,25,-65,50", 0.03125  # 1,536,000 cells
 
@@ -34,7 +34,7 @@ def with_api(folder):
 def with_command(folder):
     def work():
         inputs = ["--stations", folder / "monitors.csv", "--sensors", folder / "sensors.csv"]
-        command("fuse", *inputs, f"--bbox={BOX}", "--grid", DEGREES, "-o", folder / "map.nc")
+        measured("fuse", *inputs, f"--bbox={BOX}", "--grid", DEGREES, "-o", folder / "map.nc")
         return np.zeros(1)
 
     return work

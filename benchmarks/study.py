@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks import kriging, stations
-from benchmarks.harness import Job, another_job, command
+from benchmarks.harness import Job, another_job, measured
 
 YEARS = np.arange(1990, 2018)
 # Each model's first and last year, as in the paper, and its spacing in degrees.
@@ -37,7 +37,7 @@ def with_command(folder, method):
     def work():
         models = [f"--model={folder}/model{number}.nc" for number in range(len(MODELS))]
         options = ["--method", method, "--grid", 0.5, "-o", folder / "map.nc"]
-        command("fuse", "--stations", folder / "years.csv", *models, *options)
+        measured("fuse", "--stations", folder / "years.csv", *models, *options)
         return np.zeros(1)
 
     return work

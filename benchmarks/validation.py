@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import kriging, stations
-from benchmarks.harness import Job, Unavailable, command, in_r
+from benchmarks.harness import Job, Unavailable, in_r, measured
 from benchmarks.kriging import COVARIANCE, NEIGHBOURS, NUGGET, SCALE_KM, SILL
 
 GSTAT_FOLDS = 250
@@ -29,7 +29,7 @@ def with_command(folder):
     def work():
         inputs = ["--stations", folder / "stations.csv", "--model", folder / "model.nc"]
         method = ["--method", "mean+bme", "--covariance", folder / "covariance.json"]
-        command("validate", *inputs, *method, "-o", folder / "out")
+        measured("validate", *inputs, *method, "-o", folder / "out")
         return _in_site_order(pd.read_csv(folder / "out/predictions.csv"))
 
     return work

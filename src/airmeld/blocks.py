@@ -47,12 +47,12 @@ def run_blocks(
     work: Callable[[Block], Result], blocks: Iterable[Block], threads: int | None = None
 ) -> Iterator[Result]:
     """Yield `work(block)` for each block in order, with only a few in memory at a time."""
-    if has_one_thread.get():
-        yield from map(work, blocks)
-        return
     threads = threads or cores()
     # The blocks fill the cores already, and more threads inside BLAS would fight them.
     with _native_threads(len(sys.modules)).limit(limits=1):
+        if has_one_thread.get():
+            yield from map(work, blocks)
+            return
         pool = ThreadPoolExecutor(threads)
         try:
             yield from in_order((pool.submit(work, block) for block in blocks), lambda: 3 * threads)

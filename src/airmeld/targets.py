@@ -7,6 +7,7 @@ what is written at once, and where a stopped job resumes.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, Protocol
 
 import numpy as np
@@ -29,7 +30,7 @@ class Block:
     north: Floats
     east: Floats
     step: int
-    slots: slice | Ints
+    slots: Ints
     """Where these points go in the flattened result."""
     models: Floats | None = None
     """(points, models), where the targets bring their own."""
@@ -59,22 +60,26 @@ class GridTargets:
         return math.prod(self.shape)
 
     def blocks(self, size: int) -> Iterator[Block]:
-        width, start = self.grid.shape[1], 0
-        for step in self.steps:
-            for band in slices(len(self.rows), max(1, size // width)):
-                rows = slice(self.rows.start + band.start, self.rows.start + band.stop)
-                for columns in slices(width, size):
-                    north, east = self.grid.centres(rows, columns)
-                    count = np.broadcast(north, east).size
-                    yield Block(north, east, step, slice(start, start + count))
-                    start += count
+        """Tiles, since cells that lie together share their neighbours."""
+        _, height, width = self.shape
+        tall = _even_share(height, max(math.isqrt(size), size // width))
+        tiles = []
+        for band, columns in product(
+            slices(height, tall), slices(width, _even_share(width, size // tall))
+        ):
+            rows = slice(self.rows.start + band.start, self.rows.start + band.stop)
+            slots = np.add.outer(np.arange(height)[band] * width, np.arange(width)[columns])
+            tiles.append((*self.grid.centres(rows, columns), slots.ravel()))
+        for number, step in enumerate(self.steps):
+            for north, east, slots in tiles:
+                yield Block(north, east, step, slots + number * height * width)
 
     @property
     def piece_shape(self) -> tuple[int, int, int]:
         """Steps share much work, and so do cells, so a piece has many of both where it can."""
         steps, height, width = self.shape
         cells = PIECE_SIZE // min(steps, _STEPS_TO_A_PIECE // 4)
-        rows = math.ceil(height / math.ceil(height * width / cells))
+        rows = _even_share(height, max(cells // width, 1))
         runs_of_steps = max(PIECE_SIZE // (rows * width * _STEPS_TO_A_PIECE), 1)
         return runs_of_steps * _STEPS_TO_A_PIECE, rows, width
 
@@ -138,3 +143,8 @@ class PointTargets:
 
     def _usable(self, wanted: Mask) -> Ints:
         return np.flatnonzero(wanted & np.isfinite(self.north + self.east))
+
+
+def _even_share(length: int, most: int) -> int:
+    """The size of the fewest equal parts that are no larger than `most`."""
+    return math.ceil(length / math.ceil(length / most))

@@ -207,3 +207,14 @@ def test_a_damaged_grid_is_refused(tmp_path, start):
     (tmp_path / "model.nc").write_bytes(start + b"\xff" * 99)
     with pytest.raises(airmeld.InputError, match=r"model\.nc"):
         airmeld.read(tmp_path / "model.nc")
+
+
+def test_the_land_mask_is_what_gdal_makes_of_the_outlines():
+    from rasterio import Affine
+    from rasterio.features import rasterize
+
+    from airmeld.io import coasts, polygons
+
+    placement = Affine(0.1, 0, -180, 0, 0.1, -90)
+    expected = rasterize(polygons.countries()[0], (1800, 3600), transform=placement)
+    np.testing.assert_array_equal(coasts._land_mask(), expected)

@@ -58,7 +58,7 @@ def evaluate_at(
 ) -> dict[str, Floats]:
     """Each named array, with a row for every target. It is NaN for one that is in no block."""
 
-    def evaluate_block(block: Block) -> tuple[slice | Ints, dict[str, Floats]]:
+    def evaluate_block(block: Block) -> tuple[Ints, dict[str, Floats]]:
         return block.slots, evaluate(grids.points(block))
 
     results: dict[str, Floats] = {}

@@ -14,7 +14,7 @@ from airmeld.geostat.samples import Exclusion, Samples
 from airmeld.geostat.sparse_kriging import SparseKriging
 
 _SPARSE_SITES = 256
-"""Half as many do beside a second kind, which leaves that bound loose in any case."""
+"""Half as many do beside a second kind or other steps, which leave that bound loose in any case."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,9 @@ class LayeredKriging:
         self._residuals = self._local.merge(data.values - large)
         kept = self._local.kriging.samples
         first_kind = kept.kind == 0
-        most = _SPARSE_SITES if first_kind.all() else _SPARSE_SITES // 2
+        most = (
+            _SPARSE_SITES if first_kind.all() and len(kept.step_days) == 1 else _SPARSE_SITES // 2
+        )
         self._sparse = SparseKriging(
             kept[first_kind], covariance, self._local.design[first_kind], most
         )

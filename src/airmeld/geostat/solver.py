@@ -11,7 +11,7 @@ from airmeld.arrays import Floats, Ints
 from airmeld.geostat.compiled import kernel, subroutine
 from airmeld.geostat.correlation import field_covariance
 from airmeld.geostat.covariance import Covariance
-from airmeld.geostat.lanes import WIDTH, Lanes, decay, if_greater, load, repeat, sqrt, store
+from airmeld.geostat.lanes import WIDTH, Lanes, decay, if_greater, load, pack, repeat, sqrt, store
 from airmeld.geostat.samples import Samples
 from airmeld.geostat.search import NONE
 
@@ -19,6 +19,7 @@ from airmeld.geostat.search import NONE
 DAY, SITE, LASTING, ERROR, SHARES, X, Y, Z = range(8)
 
 _LONGEST_JOB = 64
+_MOST_TABULATED, _BUCKETS = 1024, 4096
 _REDUNDANT = 1e-11
 """A neighbour with less than this share of its variance unexplained by the others is skipped."""
 
@@ -51,11 +52,67 @@ def solve(
         first = first[np.argsort(-length, kind="stable")]
         fading = np.array([shared.sill, shared.wander, 1 / shared.scale_days])
         model = (covariance.packed, float(covariance.nugget), fading)
-        _solve_jobs(samples, targets, neighbours, first, following, *model, weights, explained)
+        samples, neighbours, pairs = _tabulated(samples, neighbours, len(first), model)
+        jobs = (first, following)
+        _solve_jobs(samples, targets, neighbours, *jobs, pairs, *model, weights, explained)
     prior = (
         covariance.sill + targets[:, LASTING] + (shared.sill + shared.wander) * targets[:, SHARES]
     )
     return weights, np.maximum(prior - explained, 0)
+
+
+def _tabulated(
+    samples: Floats, neighbours: Ints, jobs: int, model: tuple[Floats, float, Floats]
+) -> tuple[Floats, Ints, Floats]:
+    """Many jobs among few samples meet each pair again and again, so it is worked out once.
+
+    Then this gives those samples alone, the neighbours numbered among them, and their covariances.
+    """
+    most = int(min(neighbours.shape[1] * np.sqrt(jobs) / 4, _MOST_TABULATED))
+    used, renumbered = _distinct(neighbours, most)
+    if not 0 < len(used) <= most:
+        return samples, neighbours, np.empty((0, 0))
+    packs = pack(samples[used])
+    pairs = np.empty((len(used), len(packs), WIDTH))
+    _fill_pairs(samples[used], packs, model[0], model[2], pairs)
+    return samples[used], renumbered, pairs.reshape(len(used), -1)
+
+
+@kernel
+def _distinct(neighbours: Ints, most: int) -> tuple[Ints, Ints]:
+    """The samples in order of appearance, and their places there. It stops past `most`."""
+    used, count = np.empty(most + 1, np.int64), 0
+    places = np.empty(neighbours.shape, np.int32)
+    buckets = np.empty(_BUCKETS, np.int32)
+    for bucket in range(_BUCKETS):
+        buckets[bucket] = NONE
+    for target in range(len(neighbours)):
+        for slot in range(neighbours.shape[1]):
+            sample = neighbours[target, slot]
+            bucket = (sample * 40503) & (_BUCKETS - 1)
+            while buckets[bucket] != NONE and used[buckets[bucket]] != sample:
+                bucket = (bucket + 1) & (_BUCKETS - 1)
+            if buckets[bucket] == NONE and sample != NONE:
+                buckets[bucket], used[count] = count, sample
+                count += 1
+                if count > most:
+                    return used, places
+            places[target, slot] = buckets[bucket]
+    return used[:count], places
+
+
+@kernel
+def _fill_pairs(
+    samples: Floats, packs: Floats, terms: Floats, shared: Floats, pairs: Floats
+) -> None:
+    points = np.empty((2, samples.shape[1], WIDTH))
+    for row in range(len(samples)):
+        for column in range(samples.shape[1]):
+            store(points, (0, column), samples[row, column])
+        for other in range(len(packs)):
+            for column in range(samples.shape[1]):
+                store(points, (1, column), load(packs, (other, column)))
+            store(pairs, (row, other), _covariance(points, 0, 1, terms, shared))
 
 
 def as_matrix(weights: Floats, neighbours: Ints, width: int) -> csr_array:
@@ -115,6 +172,7 @@ def _solve_jobs(
     neighbours: Ints,
     first: Ints,
     following: Ints,
+    pairs: Floats,
     terms: Floats,
     nugget: float,
     shared: Floats,
@@ -127,19 +185,23 @@ def _solve_jobs(
     # Rows of the Cholesky factor, packed, with reciprocals on the diagonal. The last is L⁻¹k.
     factor = np.empty((_row_start(count + 1), WIDTH))
     last = _row_start(count)
-    current = np.empty(WIDTH, np.int64)
+    current, members = np.empty(WIDTH, np.int64), np.empty((count, WIDTH), np.uint64)
 
     for batch in range(0, len(first), WIDTH):
         for lane in range(WIDTH):
             current[lane] = first[min(batch + lane, len(first) - 1)]
             for slot in range(count):
                 sample = neighbours[current[lane], slot]
-                present[slot, lane] = sample != NONE
+                present[slot, lane], members[slot, lane] = sample != NONE, max(sample, 0)
                 for column in range(columns):
                     points[slot, column, lane] = samples[max(sample, 0), column]
 
         for row in range(count):
-            known = _eliminate(points, row, terms, shared, factor)
+            if len(pairs):
+                _look_up_row(pairs, members, row, factor)
+            else:
+                _fill_row(points, row, terms, shared, factor)
+            known = _eliminate(row, factor)
             variance = (
                 _covariance(points, row, row, terms, shared) + load(points, (row, ERROR)) + nugget
             )
@@ -151,7 +213,8 @@ def _solve_jobs(
             for lane in range(WIDTH):
                 for column in range(columns):
                     points[count, column, lane] = targets[max(current[lane], 0), column]
-            store(factor, last + count, _eliminate(points, count, terms, shared, factor))
+            _fill_row(points, count, terms, shared, factor)
+            store(factor, last + count, _eliminate(count, factor))
             _substitute_back(factor, count)
             for lane in range(WIDTH):
                 target = current[lane]
@@ -187,21 +250,56 @@ def _covariance(points: Floats, i: int, j: int, terms: Floats, shared: Floats) -
 
 
 @subroutine
-def _eliminate(points: Floats, row: int, terms: Floats, shared: Floats, factor: Floats) -> Lanes:
-    """Fill a row of the factor left of its diagonal, and return its sum of squares."""
-    start = _row_start(row)
+def _fill_row(points: Floats, row: int, terms: Floats, shared: Floats, factor: Floats) -> None:
     for column in range(row):
-        store(factor, start + column, _covariance(points, row, column, terms, shared))
-    squares = repeat(0.0)
+        store(factor, _row_start(row) + column, _covariance(points, row, column, terms, shared))
+
+
+@subroutine
+def _look_up_row(pairs: Floats, members: Ints, row: int, factor: Floats) -> None:
+    start = np.uint64(_row_start(row))
+    for lane in range(WIDTH):
+        own = members[row, lane]
+        for column in range(np.uint64(row)):
+            factor[start + column, lane] = pairs[own, members[column, lane]]
+
+
+@subroutine
+def _eliminate(row: int, factor: Floats) -> Lanes:
+    """Turn a row of covariances into one of the factor, and return its sum of squares."""
+    start, squares, done = _row_start(row), repeat(0.0), 0
     for column in range(row):
+        if column % 4 == 0:
+            done = column if column + 4 <= row else 0
+            if done:
+                _subtract_earlier(factor, start, column)
         above = _row_start(column)
         value = load(factor, start + column)
-        for k in range(column):
+        for k in range(done, column):
             value -= load(factor, start + k) * load(factor, above + k)
         value *= load(factor, above + column)
         store(factor, start + column, value)
         squares += value * value
     return squares
+
+
+@subroutine
+def _subtract_earlier(factor: Floats, start: int, column: int) -> None:
+    """From four entries of a row at once, so that no sum waits for its own last step."""
+    at, a = start + column, _row_start(column)
+    b, c, d = a + column + 1, a + 2 * column + 3, a + 3 * column + 6
+    first, second = load(factor, at), load(factor, at + 1)
+    third, fourth = load(factor, at + 2), load(factor, at + 3)
+    for k in range(column):
+        known = load(factor, start + k)
+        first -= known * load(factor, a + k)
+        second -= known * load(factor, b + k)
+        third -= known * load(factor, c + k)
+        fourth -= known * load(factor, d + k)
+    store(factor, at, first)
+    store(factor, at + 1, second)
+    store(factor, at + 2, third)
+    store(factor, at + 3, fourth)
 
 
 @subroutine

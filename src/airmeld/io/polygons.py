@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pyogrio
-import pyproj
 import shapely
 
 from airmeld.arrays import Floats
@@ -106,7 +105,9 @@ def _read(path: Path, columns: list[str] | None = None) -> tuple[Any, dict[str, 
         raise InputError("it holds no polygons. Give GeoJSON, a GeoPackage or a shapefile.")
     shapes = shapely.from_wkb(geometry)
     if about["crs"] not in (None, "EPSG:4326"):
-        to_degrees = pyproj.Transformer.from_crs(about["crs"], "EPSG:4326", always_xy=True)
+        from pyproj import Transformer  # Slow to load.
+
+        to_degrees = Transformer.from_crs(about["crs"], "EPSG:4326", always_xy=True)
         shapes = shapely.transform(shapes, lambda xy: np.column_stack(to_degrees.transform(*xy.T)))
     if np.abs(shapely.get_coordinates(shapes)[:, 1]).max(initial=0) > 90.001:
         raise InputError("its coordinates are not degrees. Save it with its coordinate system.")
