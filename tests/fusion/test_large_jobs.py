@@ -12,7 +12,7 @@ import xarray as xr
 from hourly_records import HOURS, model, network
 from small_maps import COVARIANCE, SOUTH, WEST, people
 
-from airmeld import InputError, composite_weights, exposure, fuse, targets
+from airmeld import InputError, composite_weights, exposure, fuse, run, targets
 from airmeld.fusion import spans
 from airmeld.io import stores
 from airmeld.io.maps import read_group
@@ -30,7 +30,7 @@ def small_pieces(monkeypatch):
 
 @pytest.fixture
 def predicted(monkeypatch):
-    """Counts the pieces that are predicted, and stops a job after `limit` of them."""
+    """Counts the pieces that are predicted, and stops a job at the step and row `stop_at`."""
     predict = predicting._BlockPredictor.__call__
 
     def counting(self, piece):
@@ -132,6 +132,24 @@ def test_a_changed_job_does_not_resume(tmp_path, predicted, change):
         assert not list(tmp_path.glob(".*"))
 
 
+@pytest.mark.usefixtures("small_pieces")
+def test_a_study_resumes_its_map_or_starts_again_if_it_has_changed(tmp_path, predicted):
+    network().to_csv(tmp_path / "stations.csv", index=False)
+    model().to_netcdf(tmp_path / "model.nc")
+    study = tmp_path / "study.toml"
+    text = 'version = 1\n[inputs]\nstations = "stations.csv"\nmodel = "model.nc"\n[fuse]\n'
+    for stopped, finished, share in (("idw", "idw", 0.5), ("avna", "evna", 1)):
+        study.write_text(f"{text}method = '{stopped}'")
+        predicted.stop_at = (32, 0)
+        with pytest.raises(KeyboardInterrupt):
+            run(study)
+        predicted.pieces, predicted.stop_at = [], (np.inf,)
+        study.write_text(f"{text}method = '{finished}'")
+        run(study)
+        assert len(predicted.pieces) == share * PIECES
+        assert [path.name for path in (tmp_path / "results").iterdir()] == ["fuse"]
+
+
 KILLED = """
 import os, signal, sys
 from airmeld import targets
@@ -165,7 +183,7 @@ def in_spans(monkeypatch):
 
     def fused(*arguments, **options):
         with monkeypatch.context() as patch:
-            patch.setattr(spans, "MOST_AT_ONCE", 800)
+            patch.setattr(spans, "MOST_AT_ONCE", 1100)
             return fuse(*arguments, **options)
 
     return fused
@@ -173,7 +191,7 @@ def in_spans(monkeypatch):
 
 def test_spans_change_nothing_in_local_kriging(in_spans):
     cut = in_spans(network(), model=model(), **GIVEN)
-    assert "fitted in 3 spans" in cut.attrs["summary"]
+    assert "fitted in 4 spans" in cut.attrs["summary"]
     whole = fuse(network(), model=model(), **GIVEN)
     # Only a site with a gap at the end of a margin can differ in its closest other steps.
     assert (abs(cut["estimate"] - whole["estimate"]) < 1e-9).mean() > 0.95
@@ -205,7 +223,7 @@ def test_a_map_in_spans_holds_each_observation_and_weight_once(in_spans, tmp_pat
     weights = composite_weights(made)
     assert set(weights.groupby(["time", "region"]).size()) == {1}
     assert weights["time"].nunique() == len(HOURS)
-    groups = [read_group(path, "observations" + number) for number in ("", "_2", "_3")]
+    groups = [read_group(path, "observations" + number) for number in ("", "_2", "_3", "_4")]
     assert sum(group.sizes["observation"] for group in groups) == len(network())
 
     population = people(np.ones((4, 4)))

@@ -20,7 +20,7 @@ from airmeld.fusion.soft_ramp import SoftRamp
 from airmeld.observations import Observations
 
 MOST_AT_ONCE = 500_000
-"""A record with more observations than this is cut into spans of half as many."""
+"""A record with more observations than this is cut into spans of a third as many."""
 _MARGIN, _WINDOWS = 16, 12
 
 
@@ -42,7 +42,7 @@ def learned_spans(method: Method, observations: Observations, settings: Settings
         pilot = method.learn(observations.at_steps(_sampled_steps(observations)), settings)
         settings = _following(pilot, settings)
     for first, stop in pairwise(edges):
-        margin = max(min(_MARGIN, (stop - first) // 8), settings.ramp.window, 1)
+        margin = max(min(_MARGIN, (stop - first) // 5), settings.ramp.window, 1)
         seen = range(max(first - margin, 0), min(stop + margin, count))
         part = observations if len(seen) == count else observations.at_steps(np.array(seen))
         yield Span(range(first, stop), seen, part, method.learn(part, settings))
@@ -53,7 +53,7 @@ def _cuts(observations: Observations) -> list[int]:
     if len(observations) <= MOST_AT_ONCE:
         return []
     monitored = np.flatnonzero(np.bincount(observations.step, ~observations.is_sensor))
-    spans = -(-2 * len(observations) // MOST_AT_ONCE)
+    spans = -(-3 * len(observations) // MOST_AT_ONCE)
     wanted = observations.step[np.arange(1, spans) * len(observations) // spans]
     places = np.searchsorted(monitored, wanted).clip(max=len(monitored) - 1)
     return monitored[np.unique(places[places > 0])].tolist()

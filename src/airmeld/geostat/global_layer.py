@@ -8,7 +8,7 @@ than knots, the layer is kriging from all the samples.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -45,6 +45,11 @@ class GlobalLayer:
         chunk, within = divmod(step, _STEPS_AT_ONCE)
         return self._at_many_steps(targets.tobytes(), chunk)[:, within]
 
+    def at_samples(self, samples: Samples) -> Floats:
+        """Each place is worked out once, for all the steps."""
+        _, first, site = np.unique(samples.site, return_index=True, return_inverse=True)
+        return _summed(self.knots, self.terms, self.weights, samples.xyz[first])[site, samples.step]
+
     @cached_property
     def _at_many_steps(self) -> Recent[Floats]:
         """The covariances cost the most, and a map asks for the same blocks at every step."""
@@ -53,13 +58,18 @@ class GlobalLayer:
         def evaluate(positions: bytes, chunk: int) -> Floats:
             targets = np.frombuffer(positions).reshape(-1, knots.shape[1])
             steps = weights[:, chunk * _STEPS_AT_ONCE : (chunk + 1) * _STEPS_AT_ONCE]
-            total = np.zeros((len(targets), steps.shape[1]))
-            for term, own in zip(terms, steps, strict=True):
-                for block, matrix in Covariance((term,)).in_blocks(targets, knots):
-                    total[block] += matrix @ own.T
-            return total
+            return _summed(knots, terms, steps, targets)
 
         return Recent(evaluate, _BLOCKS_KEPT * cores())
+
+
+def _summed(knots: Floats, terms: tuple[Term, ...], weights: Floats, targets: Floats) -> Floats:
+    """The layer, as (targets, steps)."""
+    total = np.zeros((len(targets), weights.shape[1]))
+    for term, own in zip(terms, weights, strict=True):
+        for block, matrix in Covariance((term,)).in_blocks(targets, knots):
+            total[block] += matrix @ own.T
+    return total
 
 
 @dataclass(frozen=True)
@@ -139,6 +149,11 @@ class _Basis:
         for block in slices(len(sites), 2048):
             cross = alone.between(sites[block], knots)
             self._functions[block] = solve_triangular(self._factor, cross.T, lower=True).T
+        # With many steps, one product with the sites' covariances costs less than two with these.
+        is_worth_it = len(sites) < 2 * len(knots) and len(samples.step_days) > 1
+        self._factors = [self._functions, self._functions.T]
+        if is_worth_it:
+            self._factors = [self._functions @ self._functions.T]
         self._cell = samples.step * len(sites) + site
         self._persistence = np.exp(-np.diff(samples.step_days) / (term.scale_days or np.inf))
 
@@ -149,16 +164,18 @@ class _Basis:
         return Term("exponential", sill, spacing_km / 2, self._term.scale_days)
 
     def times_covariance(self, vector: Floats) -> Floats:
-        return np.take(self._coefficients(vector) @ self._functions.T, self._cell)
+        return np.take(reduce(np.matmul, self._factors, self._spread(vector)), self._cell)
 
     def knot_weights(self, dual: Floats) -> Floats:
-        return np.asarray(solve_triangular(self._factor.T, self._coefficients(dual).T).T)
+        return np.asarray(
+            solve_triangular(self._factor.T, (self._spread(dual) @ self._functions).T).T
+        )
 
-    def _coefficients(self, dual: Floats) -> Floats:
-        """Each function's coefficient at each step, given a dual weight for each sample."""
+    def _spread(self, dual: Floats) -> Floats:
+        """A weight for each sample, as (steps, sites), times the correlation in time."""
         steps = len(self._persistence) + 1
         table = np.bincount(self._cell, dual, steps * len(self._functions)).reshape(steps, -1)
-        return _spread_in_time(table @ self._functions, self._persistence)
+        return _spread_in_time(table.astype(float), self._persistence)
 
 
 @kernel

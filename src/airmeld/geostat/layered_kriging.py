@@ -68,7 +68,8 @@ class LayeredKriging:
         self.covariance, self.regression, self.quotas = covariance, regression, quotas
         self._layer = layer
         self._local = _Local(data, covariance, regression, quotas)
-        large = data.each_step(self._large_scales) + self.shared_error(data.samples)
+        large = data.design @ regression.coefficients + layer.at_samples(data.samples)
+        large += self.shared_error(data.samples)
         self._residuals = self._local.merge(data.values - large)
         kept = self._local.kriging.samples
         first_kind = kept.kind == 0
@@ -87,13 +88,11 @@ class LayeredKriging:
         local = self._local
         whole = local.kriging.weigh(targets, step)
         rest = local.kriging.reweigh(targets, step, whole.rows, self._layer.remainder)
-        mean = self._large_scales(targets, step, design) + rest.estimate(self._residuals)
+        mean = design @ self.regression.coefficients + self._layer.at(targets, step)
+        mean += rest.estimate(self._residuals)
         carried, sparse_variance = self._sparse.at(targets, step)
         sparse_variance += local.of_regression(design - carried)
         return np.array([mean, np.minimum(local.variance(whole, design), sparse_variance)])
-
-    def _large_scales(self, targets: Floats, step: int, design: Floats) -> Floats:
-        return design @ self.regression.coefficients + self._layer.at(targets, step)
 
 
 class UpdatedKriging:

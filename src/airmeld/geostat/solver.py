@@ -5,6 +5,7 @@ neighbours each, a job is factorised once, and jobs of like length run side by s
 """
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from airmeld.arrays import Floats, Ints
@@ -53,8 +54,9 @@ def solve(
         fading = np.array([shared.sill, shared.wander, 1 / shared.scale_days])
         model = (covariance.packed, float(covariance.nugget), fading)
         samples, neighbours, pairs = _tabulated(samples, neighbours, len(first), model)
-        jobs = (first, following)
-        _solve_jobs(samples, targets, neighbours, *jobs, pairs, *model, weights, explained)
+        _solve_jobs(
+            samples, targets, neighbours, first, following, pairs, *model, weights, explained
+        )
     prior = (
         covariance.sill + targets[:, LASTING] + (shared.sill + shared.wander) * targets[:, SHARES]
     )
@@ -256,7 +258,7 @@ def _fill_row(points: Floats, row: int, terms: Floats, shared: Floats, factor: F
 
 
 @subroutine
-def _look_up_row(pairs: Floats, members: Ints, row: int, factor: Floats) -> None:
+def _look_up_row(pairs: Floats, members: NDArray[np.uint64], row: int, factor: Floats) -> None:
     start = np.uint64(_row_start(row))
     for lane in range(WIDTH):
         own = members[row, lane]

@@ -64,6 +64,10 @@ class Unfinished:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
+def holds_unfinished(folder: Path) -> bool:
+    return any(folder.glob(".*.unfinished-*"))
+
+
 def _finished_blocks(folder: Path) -> dict[int, int]:
     journal = folder / _JOURNAL
     text = journal.read_text(errors="replace") if journal.exists() else ""

@@ -10,14 +10,17 @@ import logging
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import airmeld
 from airmeld.errors import InputError, concerning
-from airmeld.io.outputs import SCRATCH_PREFIX, atomically
+from airmeld.io.outputs import SCRATCH_PREFIX, atomically, writing
 from airmeld.io.sources import PathLike, Source
+from airmeld.io.unfinished import holds_unfinished
 from airmeld.ledger import counted, listed
 from airmeld.study.plans import Step, plan
 from airmeld.study.study_files import read_study
@@ -59,8 +62,6 @@ def run(study: PathLike, *, check: bool = False) -> StudyRun:
     if check:
         return StudyRun(results, (), f"{path.name} is sound. Its steps: {', '.join(results)}.")
 
-    for leftover in output.glob(f"{SCRATCH_PREFIX}*"):  # From a run that was killed.
-        shutil.rmtree(leftover, ignore_errors=True)
     redone, parts = [], []
     for step in steps:
         name, fingerprint = step.folder.name, _fingerprint(step, path.absolute().parent)
@@ -73,6 +74,8 @@ def run(study: PathLike, *, check: bool = False) -> StudyRun:
                 summary = _carry_out(step, fingerprint, _built_on(step, steps))
             parts.append(f"[{name}]\n{summary}")
             redone.append(name)
+    for leftover in output.glob(f"{SCRATCH_PREFIX}*"):  # From a run that was killed.
+        shutil.rmtree(leftover, ignore_errors=True)
     kept = [name for name in results if name not in redone]
     closing = f"Ran {counted(len(redone), 'step')}."
     closing += f" Up to date already: {', '.join(kept)}." * bool(kept)
@@ -100,9 +103,27 @@ def _discard(folder: Path) -> None:
         folder.rename(Path(scratch, folder.name))
 
 
+@contextmanager
+def _workplace(folder: Path, fingerprint: str) -> Iterator[Path]:
+    """Takes the folder's place if all goes well. A large map that is stopped resumes in it."""
+    prefix = f"{SCRATCH_PREFIX}{folder.name}."
+    scratch = folder.with_name(prefix + fingerprint[:16])
+    with writing(folder):
+        for leftover in folder.parent.glob(f"{prefix}*"):
+            if leftover != scratch or not holds_unfinished(scratch):
+                shutil.rmtree(leftover)
+        scratch.mkdir(parents=True, exist_ok=True)
+    try:
+        yield scratch
+        with atomically(folder) as place:
+            scratch.rename(place)
+    finally:
+        if not holds_unfinished(scratch):
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
 def _carry_out(step: Step, fingerprint: str, dependants: list[Path]) -> str:
-    with atomically(step.folder) as scratch:
-        scratch.mkdir()
+    with _workplace(step.folder, fingerprint) as scratch:
         result = getattr(airmeld, step.command)(**step.options, output=scratch / step.file)
         if step.command == "fetch" and not result.rows:
             raise InputError(f"{result.summary.splitlines()[0]} Check the place and the time.")
@@ -124,7 +145,8 @@ def _fingerprint(step: Step, home: Path) -> str:
 
     sources = () if step.command == "fetch" else sources_in(step.options)
     files = [(source.name, source.checksum()) for source in sources]
-    facts = [__version__, step.command, step.options, files]
+    settings = {name: value for name, value in step.options.items() if name != "scheduler"}
+    facts = [__version__, step.command, settings, files]
     return hashlib.sha256(json.dumps(facts, sort_keys=True, default=relative).encode()).hexdigest()
 
 

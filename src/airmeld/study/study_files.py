@@ -32,7 +32,7 @@ SECTIONS = {
 """The command of each."""
 _ROLES = ("stations", "sensors", "model")
 _HEADER = {"version": int, "title": str, "output": str, "inputs": Mapping[str, Any]}
-_SUPPLIED = {"output", "map", "first", "stations"}
+_SUPPLIED = {"output", "map", "first", "stations", "restart"}
 _KIND_WORDS = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
 
 
