@@ -95,7 +95,8 @@ def _covariance(found: MapFindings) -> list[Block]:
         return []
     caption = (
         "How unlike two residuals from the first guess are, on the working scale, by how far apart "
-        "they lie. The covariance is fitted by likelihood and not to these points, so they are a "
+        "they lie. The line is what the covariance expects of the same pairs. It is fitted by "
+        "likelihood, which heeds the nearest pairs most, and not to these points. So they are a "
         "check on it (the paper's Figure S3)."
     )
     return [_figure("Variograms", caption, covariance_figure(found.variograms))]

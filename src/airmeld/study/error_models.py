@@ -1,11 +1,12 @@
 """The `errors` group of a saved map, from which its errors can be simulated.
 
-It holds the observations as kriging saw them: on the working scale, and divided by the local sd
-where that varies. So one stationary covariance describes them, whatever the method.
+It holds the observations as kriging saw them: on the working scale, under one stationary
+covariance, whatever the method. `scale` and `unlikeness` say how `auto` departs from that.
 """
 
 import json
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -37,8 +38,12 @@ def error_groups(
         )
     if isinstance(learned, SoftRamp):
         return error_groups(observations, learned.stations, steps)
+    local: dict[str, Any] = {}
     if isinstance(learned, Layered):
-        samples, covariance, residuals, shared = _of_layered(observations, learned)
+        samples, covariance, residuals, shared, scale = _of_layered(observations, learned)
+        local["scale"] = ("sample", scale.astype(np.float32))
+        if (axes := samples.xyz[:, 3:].astype(np.float32)).size:
+            local["unlikeness"] = (("sample", "feature"), axes, {"units": "km"})
     elif isinstance(learned, OffsetWithBme):
         samples, covariance = samples_of(observations), learned.covariance
         offsets = learned.offset.condition(observations).at_each(observations)
@@ -56,18 +61,18 @@ def error_groups(
         "network_error": json.dumps(asdict(covariance.shared)),
         "neighbours": learned.neighbours,
     }
-    return {GROUP: xr.Dataset(variables, attrs=attrs)}
+    return {GROUP: xr.Dataset(variables | local, attrs=attrs)}
 
 
 def _of_layered(
     observations: Observations, learned: Layered
-) -> tuple[Samples, Covariance, Floats, Floats]:
+) -> tuple[Samples, Covariance, Floats, Floats, Floats]:
     """The drift's coefficients are uncertain too, and that error is shared by all."""
-    data, regression = learned.data(observations)[0], learned.regression
+    (data, scale), regression = learned.data(observations), learned.regression
     variances, directions = np.linalg.eigh(regression.covariance)
     shared = data.design @ (directions * np.sqrt(np.maximum(variances, 0)))
     residuals = data.values - data.design @ regression.coefficients
-    return data.samples, learned.structure.field_covariance, residuals, shared
+    return data.samples, learned.structure.field_covariance, residuals, shared, scale
 
 
 def error_model(group: xr.Dataset, steps: Steps) -> ErrorModel | None:

@@ -73,7 +73,7 @@ def map_report(
         chances = exceedance_of(saved, as_list(threshold))
     group, variograms = saved.group(error_models.GROUP), []
     if group is not None and fused.errors:
-        variograms = semivariances(fused.errors, group["residual"].to_numpy())
+        variograms = semivariances(fused.errors, group)
     step = _step_to_show(saved, results.get("exposure"))
     view = map_view(fused.grid, fused.steps, _layers(saved, chances), _readings(saved), step)
     title, data = title or saved.attrs["title"], saved.opened.datasets[0]
