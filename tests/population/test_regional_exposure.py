@@ -135,3 +135,26 @@ def test_ukesm_weighted_by_gpw_is_as_its_source_notes_say(data, monkeypatch):
     table = exposure(model, population=data / "fusion/world/gpw_v4_population_2020_0.5deg.nc")
     assert table.loc[0, "population"] == pytest.approx(GPW, rel=1e-6)
     assert table.loc[0, "mean"] == pytest.approx(43.5, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("units", "plain", "factor"),
+    [
+        ("thousands", "persons", 1e3),
+        ("1000 persons", "persons", 1e3),
+        ("people (in thousands)", "persons", 1e3),
+        ("millions of people", "persons", 1e6),
+        ("1,000,000", "persons", 1e6),
+        ("1e3 km-2", "km-2", 1e3),
+        ("thousand people per km2", "1/km2", 1e3),
+    ],
+)
+def test_a_population_in_thousands_or_millions_is_scaled(units, plain, factor):
+    found, usual = (exposure(grid(COLUMNS), population=people(ONES, u)) for u in (units, plain))
+    assert found["population"][0] == pytest.approx(factor * usual["population"][0])
+
+
+@pytest.mark.parametrize("units", ["100 persons", "people per 100 km2"])
+def test_a_population_with_an_unknown_factor_is_refused(units):
+    with pytest.raises(InputError, match="factor"):
+        exposure(grid(COLUMNS), population=people(ONES, units), population_kind="density")

@@ -22,6 +22,10 @@ _PER_KM2 = {
     r"(/|per)(ha$|hectare)|ha-1": 100.0,
     r"(/|per)(mi2|sqmi|squaremile)|mi-2": 1 / 2.589988,
 }
+_MULTIPLES = {
+    r"thousands?|(?<![\d.,])(1[, ]?000s?|1e\+?0?3|10(\^|\*\*)3)(?!,?\d)": 1e3,
+    r"millions?|(?<![\d.,])(1[, ]?000[, ]?000s?|1e\+?0?6|10(\^|\*\*)6)(?!,?\d)": 1e6,
+}
 _PEOPLE = (
     r"(numberof)?(persons?|people|population|inhabitants|counts?)((/|per)(grid)?(cell|pixel))?"
 )
@@ -43,12 +47,15 @@ def read_population(given: Any, kind: str | None, step: int | None, ledger: Ledg
     field = read_field(opened, None, ledger)
     with concerning(field.name):
         values = np.nan_to_num(field.frame(_frame(field, step)))
-        per_km2 = _density_factor(field, kind)
+        multiple, units = _multiple(field.quantity.units or "")
+        per_km2 = _density_factor(field, units, kind)
+        if multiple > 1:
+            ledger.note(f"Multiplied by {multiple:,.0f}, as the units say", field.name)
         if (values < 0).any():
             ledger.note("Negative values are taken as nobody", field.name)
         if not (values > 0).any():
             raise InputError("it holds no people.")
-    counts = np.maximum(values, 0) * (per_km2 * field.grid.areas if per_km2 else 1)
+    counts = multiple * np.maximum(values, 0) * (per_km2 * field.grid.areas if per_km2 else 1)
     return Population(field.name, field.grid, counts, opened.sources)
 
 
@@ -65,9 +72,21 @@ def _frame(field: Field, step: int | None) -> int:
     raise InputError(f"choose one of its steps with --population-step: 1 to {count}{by_year}.")
 
 
-def _density_factor(field: Field, kind: str | None) -> float | None:
+def _multiple(stated: str) -> tuple[float, str]:
+    """How many people a value of 1 stands for, and the units without that."""
+    people, *area = re.split(r"(/|\bper\b)", stated.lower(), maxsplit=1)
+    multiple = 1.0
+    for pattern, factor in _MULTIPLES.items():
+        people, found = re.subn(rf"(\bin |\bx ?)?({pattern})( of\b)?", "", people)
+        multiple *= factor**found
+    units = re.sub(r"[\s^*.,()_]", "", "".join([people, *area]).replace("²", "2"))
+    if re.search(r"^(?!1$|1/)\d|(/|per)\d|billion|hundred", units):
+        raise InputError(f"its units, {stated}, have a factor that is not known. Scale it first.")
+    return multiple, units or "people" * (multiple > 1)
+
+
+def _density_factor(field: Field, units: str, kind: str | None) -> float | None:
     """What takes the values to people per km². None for counts."""
-    units = re.sub(r"[\s^*.]", "", (field.quantity.units or "").lower().replace("²", "2"))
     stated = next(
         (factor for pattern, factor in _PER_KM2.items() if re.search(pattern, units)), None
     )
