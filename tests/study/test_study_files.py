@@ -62,8 +62,9 @@ def test_only_what_changed_is_redone(study, tmp_path):
 
 def test_a_failed_run_leaves_no_old_result_beside_a_new_map(study):
     results = run(study).results
-    study.write_text(STUDY.replace("[40]", "['us']").replace("end = 2010", "end = 2011"))
-    with pytest.raises(InputError, match="threshold us"):
+    study.write_text(STUDY.replace("end = 2010", "end = 2011"))
+    people(np.zeros((4, 4))).to_netcdf(study.parent / "in/people.nc")
+    with pytest.raises(InputError, match="no people"):
         run(study)
     assert [name for name, path in results.items() if path.exists()] == ["read-stations", "fuse"]
 
@@ -93,6 +94,10 @@ def test_a_killed_run_leaves_nothing_half_written_and_the_next_finishes(study):
         ("end = 2010", "ramp_bins = 'ten'", "ramp_bins takes a whole number"),
         ('"mean"', '"meen"', "Did you mean 'mean'?"),
         ("[40]", "['whom']", "Did you mean 'who'?"),
+        ("[40]", "['us']", "[exposure]: The threshold us is for"),
+        ("[40]", "['who-8h']\n[metric]\nname = 'mean'", "[exposure]: The threshold who-8h is for"),
+        ("end = 2010", "bbox = [38, -102, 42, -98]", "Its order is west,south,east,north"),
+        ("end = 2010", "bbox = [-102, 38, -98]", "[fuse]: --bbox needs four numbers"),
         ("people.nc", "folk.nc", "folk.nc: no such file"),
         ('population = "in/people.nc"', "", "[exposure] needs population"),
         ('"in/people.nc"', "5", "population takes a path"),
@@ -108,6 +113,11 @@ def test_the_whole_file_is_checked_before_any_work(cli, study, old, new, message
     result = cli("run", study)
     assert (result.exit_code, message in result.output) == (2, True), result.output
     assert not (study.parent / "results").exists()
+
+
+def test_a_threshold_that_suits_the_map_passes_the_check(study):
+    study.write_text(STUDY.replace("[40]", "['who']").replace("end = 2010", "metric = 'osdma8'"))
+    assert "exposure" in run(study, check=True).results
 
 
 def test_a_file_of_the_users_in_a_steps_folder_is_not_lost(cli, study):

@@ -12,6 +12,7 @@ from airmeld.io.options import as_list
 from airmeld.metrics.catalogue import Request
 from airmeld.services import clock
 from airmeld.study.study_files import Study, options_of
+from airmeld.study.study_previews import check_boxes, check_thresholds
 from airmeld.study.study_services import Schedule
 from airmeld.units import Quantity
 
@@ -109,7 +110,10 @@ def plan(study: Study) -> list[Step]:
     if "stations" in inputs:
         sliding = [entry for given in study.inputs.values() for entry in given if "last" in entry]
         implied = _implied(study) | planner.schedule.start(sliding)
-        _plan_maps(planner, inputs | implied | sections.get("fuse", {}))
+        fusing = inputs | implied | sections.get("fuse", {})
+        _plan_maps(planner, fusing)
+        check_boxes(study)
+        check_thresholds(study, fusing["step"])
     elif needy := sections.keys() - {"correct", "health", "collocate", "metric"}:
         raise InputError(f"[{min(needy)}] needs stations in [inputs].")
     if not planner.steps:
