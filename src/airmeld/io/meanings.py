@@ -12,7 +12,8 @@ from airmeld.units import MICROGRAMS, pollutant_in, units_in
 
 # Our own names, and others that can mean nothing else.
 _USUAL_NAMES = {name: name for name in sorted(NUMBERS | TEXTS) if name != "alt"} | {
-    "site": "site|site_id|station_id|station|station_code|station_reference|sensor_id|sensor",
+    "site": "site|site_id|station_id|station|station_code|station_reference|sensor_id|sensor_index|"
+    "sensor",
     "time": "time|datetime|timestamp|observation time|time_utc|datetime_utc|year",
     "lat": "lat|latitude",
     "lon": "lon|longitude|long|lng",

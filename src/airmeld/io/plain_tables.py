@@ -48,7 +48,7 @@ def read_plain_table(
         for lacking in (ours for ours in needed if ours not in columns):
             raise InputError(
                 f"it needs the columns {', '.join(needed)}, and has no "
-                f"{needed[lacking].split('|')[0]}."
+                f"{needed[lacking].split('|')[0]}. Add or rename that column."
                 # Without a header, the first row would be shown, and it may be someone's address.
                 + f" Its columns are: {listed(raw.names, 20)}."
                 * bool(columns)

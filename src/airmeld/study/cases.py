@@ -16,7 +16,7 @@ from airmeld.fusion.ramp import RampSettings
 from airmeld.geostat.covariance import Covariance
 from airmeld.grids import Surface
 from airmeld.io.delimited import decode
-from airmeld.io.inputs import gather, open_inputs
+from airmeld.io.inputs import Inputs, gather, open_inputs
 from airmeld.io.layouts.entry import Holds
 from airmeld.io.measurements import read_measurements
 from airmeld.io.models import GridInput, open_grid_input, read_field
@@ -24,7 +24,7 @@ from airmeld.io.options import TableKeywords, TableOptions, as_list
 from airmeld.io.sources import PathLike, find_sources
 from airmeld.ledger import Ledger
 from airmeld.observations import Covariate, Kind, Observations
-from airmeld.periods import Steps, Window
+from airmeld.periods import Period, Steps, Window
 from airmeld.study.covariates import (
     CovariateSource,
     check_grids_against_columns,
@@ -132,6 +132,7 @@ def load_case(
         covariates += [] if covariance else _coast()
 
     monitors = Monitors(measured.quantity, period_of(measured, given.get("step")), surface)
+    _check_hourly_metric(options.metric, monitors.period, inputs)
     placed, unitless = with_positions(inputs, measured.frame, surface, ledger), measured.unitless
     sensors = None
     if given.get("sensors") is not None:
@@ -227,6 +228,18 @@ def _check_methods(
         raise InputError(f"{blind[0]} takes no covariates. Use auto, drift or drift+bme.")
     if blind:
         ledger.note("These take no covariates", *blind)
+
+
+def _check_hourly_metric(metric: str | None, period: Period | None, inputs: Inputs) -> None:
+    """Plain hours under the name of another metric would be set against its thresholds."""
+    if metric in (None, "mean", "hourly") or period is None or period.is_dated:
+        return
+    # Every known layout gives the hour's own mean. Only a table of the user's may hold NowCasts.
+    if metric != "nowcast" or any(table.layout.marks for table in inputs.tables):
+        raise InputError(
+            f"The stations hold hourly means, and --metric only says what values are. Compute "
+            f"{metric} first, with airmeld metric {metric}."
+        )
 
 
 def _coast() -> list[CovariateSource]:
