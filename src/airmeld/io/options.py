@@ -13,7 +13,7 @@ Assignments = str | Iterable[str] | Mapping[str, Any]
 
 
 class TableKeywords(TypedDict, total=False):
-    """The keywords that every function which reads tables takes."""
+    """What a table does not say itself, as in `column={"value": "PM25"}`: see docs/inputs.md."""
 
     column: Assignments | None
     set: Assignments | None

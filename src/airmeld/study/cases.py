@@ -56,7 +56,7 @@ class CaseKeywords(TableKeywords, total=False):
     sites: A list of positions, for station files that have none.
     start, end: The first and last time wanted, both included.
     step: The length of a time step, as in `"5years"`, where the times do not imply it.
-    ramp_stations, ramp_window, ramp_bins, ramp_monotone, ramp_radius: See `RampSettings`.
+    ramp_stations, ramp_window, ramp_bins, ramp_monotone, ramp_radius: As the command's options.
     """
 
     sensors: Any

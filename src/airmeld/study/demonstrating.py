@@ -9,7 +9,7 @@ import xarray as xr
 
 from airmeld.errors import InputError
 from airmeld.io.sources import PathLike
-from airmeld.study import synthetic, synthetic_collocation
+from airmeld.study import synthetic, synthetic_collocation, synthetic_hours
 from airmeld.study.running import run
 
 _MARKER = "SYNTHETIC.txt"
@@ -46,6 +46,12 @@ threshold = ["who", "us"]
 
 [report]
 """
+_HOMES = """\
+id,lat,lon,start,end
+synthetic-1,45.42,-122.65,2024-09-10,2024-09-13
+synthetic-2,44.08,-123.02,2024-09-10,2024-09-11
+synthetic-2,44.23,-121.18,2024-09-12,2024-09-13
+"""
 
 
 @dataclass(frozen=True)
@@ -68,11 +74,7 @@ def demo(folder: PathLike = "airmeld-demo") -> Demo:
     try:
         root.mkdir(parents=True, exist_ok=True)
         (root / _MARKER).write_text(_NOTICE, encoding="utf-8")
-        synthetic.write_study(root)
-        synthetic_collocation.write_campaign(root / "collocated")
-        _write_population(root / "population.nc")
-        if not study.exists():  # It invites changes, and those are kept.
-            study.write_text(_STUDY, encoding="utf-8")
+        write_inputs(root)
     except OSError as error:
         raise InputError(
             f"{root} cannot be written ({error.strerror}). Choose another place."
@@ -81,6 +83,17 @@ def demo(folder: PathLike = "airmeld-demo") -> Demo:
     command = f"$ airmeld run {shlex.quote(str(study))}"
     summary = f"Wrote a synthetic smoke episode to {root}, and ran it:\n{command}\n\n{done}"
     return Demo(root, done.results, summary)
+
+
+def write_inputs(root: Path) -> None:
+    """The study file, its inputs, and the further files that the how-tos use."""
+    synthetic.write_study(root)
+    synthetic_collocation.write_campaign(root / "collocated")
+    synthetic_hours.write_hours(root / "hourly")
+    _write_population(root / "population.nc")
+    (root / "homes.csv").write_text(_HOMES, encoding="utf-8")
+    if not (study := root / "study.toml").exists():  # It invites changes, and those are kept.
+        study.write_text(_STUDY, encoding="utf-8")
 
 
 def _write_population(path: Path) -> None:

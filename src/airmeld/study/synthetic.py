@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import xarray as xr
 
-from airmeld.arrays import Floats
+from airmeld.arrays import Floats, Times
 
 _FIRST_DAY = np.datetime64("2024-09-10")
 _DAYS = 4
@@ -17,12 +17,18 @@ TOWNS = np.array([[45.4, -122.6], [44.1, -123.0], [44.2, -121.2]])
 
 def write_study(folder: Path) -> None:
     random = np.random.default_rng(2021)
-    _write_model(folder / "model.nc")
+    days = np.arange(_DAYS)
+    write_model(folder / "model.nc", (_FIRST_DAY + days).astype("M8[s]"), days + 0.5)
     _write_monitors(folder / "monitors.csv", random)
     (folder / "sensors").mkdir(exist_ok=True)
     for number, (lat, lon) in enumerate(TOWNS, 1):
         _write_sensor(folder / "sensors", number, lat, lon, random)
-    _write_network(folder / "sensors/network.csv", random)
+    write_network(folder / "sensors/network.csv", random, range(_DAYS * 24))
+
+
+def utc_hours(hours: range) -> Times:
+    """The starts of these hours of the episode."""
+    return (_FIRST_DAY - _UTC_OFFSET + np.array(hours).astype("m8[h]")).astype("M8[s]")
 
 
 def truth(lat: Floats, lon: Floats, day: Floats) -> Floats:
@@ -40,21 +46,20 @@ def _plume(lat: Floats, lon: Floats, day: Floats) -> Floats:
     return np.asarray(strength * np.exp(-(((lat - axis) / (0.25 + 0.14 * downwind)) ** 2)))
 
 
-def _write_model(path: Path) -> None:
+def write_model(path: Path, times: Times, day: Floats) -> None:
     """A coarse forecast that misses the towns, and has the plume too weak and too far north."""
     lat, lon = np.arange(_SOUTH + 0.05, _NORTH, 0.1), np.arange(_WEST + 0.05, _EAST, 0.1)
-    day = np.arange(_DAYS, dtype=np.float64)[:, None, None] + 0.5
-    values = 3 + 0.6 * _plume(lat[:, None] - 0.08, lon, day)
+    values = 3 + 0.6 * _plume(lat[:, None] - 0.08, lon, day[:, None, None])
     xr.Dataset(
         {
             "pm25": (
                 ("time", "lat", "lon"),
                 values,
-                {"units": "ug m-3", "long_name": "synthetic daily PM2.5"},
+                {"units": "ug m-3", "long_name": "synthetic PM2.5"},
             )
         },
         {
-            "time": (_FIRST_DAY + np.arange(_DAYS)).astype("M8[s]"),
+            "time": times,
             "lat": ("lat", lat.round(2), {"units": "degrees_north"}),
             "lon": ("lon", lon.round(2), {"units": "degrees_east"}),
         },
@@ -116,13 +121,13 @@ def _write_sensor(
         ).write_csv(folder / name, float_precision=2)
 
 
-def _write_network(path: Path, random: np.random.Generator) -> None:
+def write_network(path: Path, random: np.random.Generator, hours: range, count: int = 90) -> None:
     """Hourly PurpleAir API history. All read a fifth too high, and one in six is indoors."""
-    count, hours = 90, _DAYS * 24
     places = random.normal(TOWNS[np.arange(count) % len(TOWNS)], [0.12, 0.17]).round(4)
-    sensor, hour = np.divmod(np.arange(count * hours), hours)
+    sensor, hour = np.repeat(np.arange(count), len(hours)), np.tile(hours, count)
     lat, lon = places[sensor].T
-    gain = 1.2 * random.lognormal(0, 0.08, count) * np.where(np.arange(count) >= 75, 0.3, 1)
+    is_indoors = np.arange(count) >= count * 5 / 6
+    gain = 1.2 * random.lognormal(0, 0.08, count) * np.where(is_indoors, 0.3, 1)
     atm = _as_plantower(gain[sensor] * truth(lat, lon, (hour + 0.5) / 24), np.array(45.0))
     stamps = _FIRST_DAY - _UTC_OFFSET + hour.astype("m8[h]")
     a, b = atm * random.lognormal(0, 0.08, (2, len(atm)))
