@@ -110,7 +110,7 @@ def plan(study: Study) -> list[Step]:
     if "stations" in inputs:
         sliding = [entry for given in study.inputs.values() for entry in given if "last" in entry]
         implied = _implied(study) | planner.schedule.start(sliding)
-        fusing = inputs | implied | sections.get("fuse", {})
+        fusing: dict[str, Any] = inputs | implied | sections.get("fuse", {})
         _plan_maps(planner, fusing)
         check_boxes(study)
         check_thresholds(study, fusing["step"])

@@ -17,8 +17,8 @@ TOWNS = np.array([[45.4, -122.6], [44.1, -123.0], [44.2, -121.2]])
 
 def write_study(folder: Path) -> None:
     random = np.random.default_rng(2021)
-    days = np.arange(_DAYS)
-    write_model(folder / "model.nc", (_FIRST_DAY + days).astype("M8[s]"), days + 0.5)
+    dates = (_FIRST_DAY + np.arange(_DAYS)).astype("M8[s]")
+    write_model(folder / "model.nc", dates, np.arange(0.5, _DAYS, dtype=np.float64))
     _write_monitors(folder / "monitors.csv", random)
     (folder / "sensors").mkdir(exist_ok=True)
     for number, (lat, lon) in enumerate(TOWNS, 1):
