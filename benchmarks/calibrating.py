@@ -1,4 +1,4 @@
-"""The paper's validation by date beside refitting every split, and both commands at two sizes."""
+"""The paper's validation by date beside refitting every split."""
 
 from functools import partial
 
@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from benchmarks import correcting
-from benchmarks.harness import Job, measured
+from benchmarks.harness import Job
 
 _DAYS = 836
 """The paper's span, which makes 30 periods and so 4,060 splits."""
@@ -82,56 +81,11 @@ def with_lstsq(folder):
     return lambda: np.array([list(scores(form)) for form in forms])
 
 
-def calibrate_command(folder):
-    def work():
-        measured("calibrate", folder / "pairs.csv", "-o", folder / "out")
-        return pd.read_csv(folder / "out/forms.csv")["rmse"].to_numpy()
-
-    return work
-
-
-def prepare_campaign(folder, sensors):
-    """A year of two-minute readings from each sensor, and hours from one monitor."""
-    correcting.prepare_history(folder, sensors)
-    first = pd.read_csv(folder / "in/1000.csv", parse_dates=["time_stamp"], index_col="time_stamp")
-    hours = 0.6 * first["pm2.5_atm_a"].resample("h").mean()
-    hours.rename("value").rename_axis("time").to_csv(folder / "monitor.csv")
-
-
-def collocate_command(folder):
-    def work():
-        options = ["--reference", folder / "monitor.csv", "--tz", "UTC-08:00"]
-        measured("collocate", folder / "in", *options, "-o", folder / "out")
-        return pd.read_csv(folder / "out/scores.csv")["rmse"].to_numpy()
-
-    return work
-
-
 JOBS = [
     Job(
         "splits",
         "4,060 splits of 16 forms on 12,246 pairs: fits, RMSE, bias and MAE, on one core",
         partial(prepare_pairs, rows=12_246),
         {"sums of periods": with_sums, "numpy.linalg.lstsq": with_lstsq},
-    ),
-    *(
-        Job(
-            name,
-            f"{rows:,} pairs to a correction and its report",
-            partial(prepare_pairs, rows=rows),
-            {"airmeld calibrate": calibrate_command},
-            on_request=name.endswith("large"),
-        )
-        for name, rows in (("calibrate", 12_246), ("calibrate-large", 122_460))
-    ),
-    *(
-        Job(
-            name,
-            f"{sensors} sensor-years of two-minute readings to pairs, scores and a report",
-            partial(prepare_campaign, sensors=sensors),
-            {"airmeld collocate": collocate_command},
-            on_request=name.endswith("large"),
-        )
-        for name, sensors in (("collocate", 5), ("collocate-large", 50))
     ),
 ]

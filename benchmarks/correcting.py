@@ -62,7 +62,7 @@ def _readings(sensor, days):
     )
 
 
-def prepare_history(folder, sensors):
+def prepare_history(folder, sensors, days=365):
     import polars as pl
 
     (folder / "in").mkdir()
@@ -72,7 +72,7 @@ def prepare_history(folder, sensors):
             "sensor_index": 1000 + sensor,
         }
         table = (
-            _readings(sensor, 365)
+            _readings(sensor, days)
             .with_columns(**stamps)
             .select(*stamps, pl.exclude("time", *stamps))
         )
@@ -117,15 +117,15 @@ def with_command(folder):
 
 def with_pandas(folder, names, spelling):
     """No screening, repeats, channel check or completeness: only the means and the formula."""
-    stamp, sensor, *measured = names
+    stamp, sensor, *read = names
 
     def work():
         rows = pd.concat(
             pd.read_csv(file, usecols=names) for file in sorted(folder.glob("in/**/*.csv"))
         )
         local = pd.to_datetime(rows[stamp], format=spelling) - pd.Timedelta(hours=_OFFSET_HOURS)
-        hours = rows.groupby([sensor, local.dt.floor("h")])[measured].mean()
-        rh, x = hours[measured[0]], hours[measured[1:]].mean(axis=1)
+        hours = rows.groupby([sensor, local.dt.floor("h")])[read].mean()
+        rh, x = hours[read[0]], hours[read[1:]].mean(axis=1)
         line = np.interp(x, [30, 50], [0.524, 0.786]) * x - 0.0862 * rh + 5.75
         weight = ((x - 210) / 50).clip(0, 1)
         value = (weight * (2.966 + 0.69 * x + 8.84e-4 * x**2) + (1 - weight) * line).clip(lower=0)

@@ -8,16 +8,18 @@ import numpy as np
 from benchmarks import study
 from benchmarks.harness import Job, measured
 
-ADDRESSES = 1_000_000
-
 
 def prepare(folder):
-    import polars as pl
+    study.prepare(folder)
+    write_people(folder)
+    write_cohort(folder, 1_000_000, len(study.YEARS))
+
+
+def write_people(folder):
     import xarray as xr
 
     from airmeld.io.polygons import built_in_countries
 
-    study.prepare(folder)
     random = np.random.default_rng(0)
     lat, lon = np.arange(-89.75, 90, 0.5), np.arange(-179.75, 180, 0.5)
     lived_in = (built_in_countries().locate(lat[:, None], lon) >= 0).reshape(360, 720)
@@ -25,10 +27,16 @@ def prepare(folder):
     people = xr.DataArray(counts, {"lat": lat, "lon": lon}, attrs={"units": "persons"})
     people.to_dataset(name="population").to_netcdf(folder / "people.nc")
 
-    person, move = np.divmod(np.arange(ADDRESSES), 4)
-    start = np.datetime64("1992-01-01") + person % 2000 + 1500 * move
-    places = {"lat": random.uniform(25, 50, ADDRESSES), "lon": random.uniform(-125, -70, ADDRESSES)}
-    cohort = {"id": person, **places, "start": start, "end": start + 1499}
+
+def write_cohort(folder, addresses, years):
+    """Each person lives at four addresses in turn, within these years from 1990."""
+    import polars as pl
+
+    random, days = np.random.default_rng(1), years * 365 // 6
+    person, move = np.divmod(np.arange(addresses), 4)
+    start = np.datetime64("1990-01-01") + person % days + days * move
+    places = {"lat": random.uniform(25, 50, addresses), "lon": random.uniform(-125, -70, addresses)}
+    cohort = {"id": person, **places, "start": start, "end": start + days - 1}
     pl.DataFrame(cohort).write_csv(folder / "cohort.csv", float_precision=5)
 
 

@@ -11,11 +11,15 @@ BOX, DEGREES = "-125,25,-65,50", 0.03125  # 1,536,000 cells
 
 def prepare(folder):
     kriging.prepare(folder, 5_000)
+    write_networks(folder, 20_000)
+
+
+def write_networks(folder, sensors):
     random = np.random.default_rng(0)
     towns = random.uniform([27, -123], [48, -72], (300, 2))
     waves = random.normal(size=(2, 200)) * random.lognormal(-1, 1, 200)
     phases = random.uniform(0, 7, 200)
-    for name, count, noise in (("monitors", 1_500, 0.05), ("sensors", 20_000, 0.18)):
+    for name, count, noise in (("monitors", 3 * sensors // 40, 0.05), ("sensors", sensors, 0.18)):
         places = random.normal(towns[random.zipf(1.3, count) % len(towns)], 0.5)
         logs = 3 + np.sin(places @ waves + phases).sum(axis=1) / 12 + random.normal(0, noise, count)
         if name == "sensors":
