@@ -65,6 +65,11 @@ def test_forward_validation_uses_the_past_alone_and_beats_persistence():
     assert last["estimate"] == table["value"][9]
 
 
+def test_a_forecast_that_begins_after_the_observations_is_refused():
+    with pytest.raises(airmeld.InputError, match="Add the model's earlier times"):
+        airmeld.fuse(monitors(3), model=smoke()[5:])
+
+
 def test_a_transformed_prediction_has_the_moments_and_quantiles_of_its_draws():
     transform, levels = Transform(bend=2.0, floor=True), np.array([3.0, 30, 1000])
     prediction = Prediction(transform.apply(levels), np.full(3, 0.3), 0.1, levels, transform)

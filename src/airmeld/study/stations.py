@@ -153,6 +153,13 @@ def aligned_models(
     first, last = int(covered[0]), int(covered[-1])
     while last > max(last_observed, first) and not any(model.has_values(last) for model in models):
         last -= 1  # A model's last hours may not make a whole local day.
+    if first > last_observed:
+        raise InputError(
+            f"{listed(field.name for field in fields)} begins at "
+            f"{observations.steps.label(first)}, after the last observation "
+            f"({observations.steps.label(last_observed)}). Add the model's earlier times, so that "
+            "its errors can be seen."
+        )
     if last > last_observed:
         ledger.note(
             f"The model runs {counted(last - last_observed, 'step')} past the last observation, "
