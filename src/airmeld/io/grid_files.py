@@ -1,7 +1,6 @@
 """Opens each kind of grid file as an xarray dataset."""
 
 import math
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -11,26 +10,22 @@ import xarray as xr
 
 from airmeld.errors import InputError
 from airmeld.grids import CUT_THE_FILE, Surface, require_cells
+from airmeld.io.grib import open_grib
 from airmeld.io.sources import Source
 from airmeld.io.tables import Table
 from airmeld.ledger import Ledger
 
-# An empty index path keeps cfgrib from writing beside the input.
-_ENGINE_OPTIONS: dict[str, dict[str, Any]] = {
-    "cfgrib": {"indexpath": ""},
-    "zarr": {"consolidated": False},
-}
 
-
-def open_grid_file(source: Source, engine: str) -> xr.Dataset:
+def open_grid_file(source: Source, engine: str, variable: str | None = None) -> xr.Dataset:
+    """Only GRIB needs to know the `variable` that is wanted."""
     if source.member or source.file_name.endswith(".gz"):
         raise InputError("a grid cannot be read from an archive. Unpack it first.")
-    if engine == "cfgrib" and find_spec("cfgrib") is None:
-        raise InputError('GRIB needs an extra. In airmeld\'s folder, run: pip install ".[grib]"')
     try:
         if engine == "tiff":
             return _from_geotiff(source.path)
-        extra = _ENGINE_OPTIONS.get(engine)
+        if engine == "cfgrib":
+            return open_grib(source.path, variable)
+        extra = {"consolidated": False} if engine == "zarr" else None
         return xr.open_dataset(
             source.path, engine=engine, cache=False, decode_timedelta=False, backend_kwargs=extra
         )

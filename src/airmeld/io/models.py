@@ -54,7 +54,9 @@ def open_grid_input(given: Any, options: TableOptions) -> GridInput:
         if engine or not has_grids:
             with concerning(source.name):
                 datasets.append(
-                    open_grid_file(source, engine) if engine else _cells(source, variable, options)
+                    open_grid_file(source, engine, variable)
+                    if engine
+                    else _cells(source, variable, options)
                 )
             sources.append(source)
     if not sources:
