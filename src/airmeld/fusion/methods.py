@@ -1,7 +1,9 @@
-"""The methods by name, and what each one learns."""
+"""The methods by name. Each is an offset, and what is then done about its errors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Self
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
@@ -27,15 +29,6 @@ from airmeld.observations import Observations
 if TYPE_CHECKING:
     from airmeld.regions import Regions
 
-OFFSETS = ("mean", "m3fusion", "camp", "ramp", "wramp", "drift")
-NAMES = (
-    "auto",
-    "becker2023",
-    "soft-ramp",
-    *OFFSETS,
-    *(f"{name}+bme" for name in OFFSETS),
-    *baselines.NEIGHBOURS,
-)
 MAX_NEIGHBOURS = 1000
 FEWEST_TO_FIT = 3
 
@@ -55,6 +48,9 @@ class Settings:
         if self.neighbours is not None and not 1 <= self.neighbours <= MAX_NEIGHBOURS:
             raise InputError(f"--neighbours must be from 1 to {MAX_NEIGHBOURS:,}.")
 
+    def neighbours_for(self, observations: Observations) -> int:
+        return self.neighbours or (32 if observations.steps.count == 1 else 48)
+
 
 @dataclass(frozen=True)
 class Method:
@@ -69,74 +65,46 @@ class Method:
 
     @property
     def offset(self) -> str:
-        return {"auto": "drift", "becker2023": "wramp", "soft-ramp": "ramp"}.get(
-            self.name, self.name.removesuffix("+bme")
-        )
+        return _RECIPES[self.name].offset
 
     @property
     def has_bme(self) -> bool:
-        return self.offset != self.name
+        return _RECIPES[self.name].has_bme
 
     @property
     def has_separate_offset(self) -> bool:
         """Whether the offset is fitted before the rest. That of drift+bme is not."""
-        return self.offset in OFFSETS and not (self.offset == "drift" and self.has_bme)
+        return _RECIPES[self.name].after_offset is not None
 
     @property
     def takes_sensors(self) -> bool:
-        return self.has_bme and self.name != "soft-ramp"
+        return self.has_bme and _RECIPES[self.name].after_offset is not _soft_ramp
 
     @property
     def needs_model(self) -> bool:
         return self.offset not in ("mean", "drift", "idw", "persistence")
 
     def uses_composite(self, models: int) -> bool:
-        return self.offset == "m3fusion" or (
-            self.offset in ("camp", "ramp", "wramp") and models > 1
-        )
+        return self.offset == "m3fusion" or (self.offset in _CURVES and models > 1)
 
     def learn(
         self, observations: Observations, settings: Settings, offset: Offset | None = None
     ) -> Learned:
         """A separate `offset` is learned too, unless it is given."""
-        observations = with_better_guesses(observations)
-        if self.name in baselines.NEIGHBOURS:
-            return baselines.Baseline.learn(observations, self.name, settings.neighbours)
-        if self.name == "persistence":
-            return Persistence(observations)
-        covariance = settings.covariance
-        neighbours = settings.neighbours or (32 if observations.steps.count == 1 else 48)
-        if self.has_bme and covariance is None and len(observations) < FEWEST_TO_FIT:
+        recipe, observations = _RECIPES[self.name], with_better_guesses(observations)
+        if self.has_bme and settings.covariance is None and len(observations) < FEWEST_TO_FIT:
             raise InputError(
                 f"Fitting a covariance needs at least {FEWEST_TO_FIT} observations, and there are "
                 f"{len(observations)}. Give one with --covariance."
             )
-        if self.name == "auto" and covariance is None:
-            return learn_automatically(observations, neighbours, settings.pilot)
-        if not self.has_separate_offset:
-            return Layered.learn(observations, covariance, neighbours, pilot=settings.pilot)
-
+        if recipe.after_offset is None:
+            return recipe.at_once(observations, settings)
         monitors = observations[~observations.is_sensor]
         offset = offset or self.learn_offset(monitors, settings)
         if len(monitors) < len(observations) or settings.pilot:
             offset = Frozen(offset, monitors)
-            return Chained(
-                offset, Method("auto").learn(with_offset_as_model(observations, offset), settings)
-            )
-        if self.name == "soft-ramp":
-            mean = Constant(float(observations.value.mean()))
-            return SoftRamp(self._with_bme(observations, mean, covariance, neighbours), offset)
-        if self.has_bme:
-            return self._with_bme(observations, offset, covariance, neighbours)
-        return OffsetAlone(offset, float(np.sqrt(np.mean(_residuals(observations, offset) ** 2))))
-
-    def _with_bme(
-        self, observations: Observations, offset: Offset, given: Covariance | None, neighbours: int
-    ) -> OffsetWithBme:
-        covariance = given or fit_covariance(
-            samples_of(observations), _residuals(observations, offset), self.name != "becker2023"
-        )
-        return OffsetWithBme(offset, covariance, neighbours)
+            return Chained(offset, _auto(with_offset_as_model(observations, offset), settings))
+        return recipe.after_offset(observations, settings, offset)
 
     def learn_offset(self, observations: Observations, settings: Settings) -> Offset:
         models = observations.models.shape[1]
@@ -149,10 +117,70 @@ class Method:
             base = Composite.learn(observations, settings.regions)
         if self.offset == "camp":
             return Camp.learn(observations, base, settings.ramp)
-        if self.offset in ("ramp", "wramp"):
+        if self.offset in _CURVES:
             return Ramp(base, settings.ramp, weighted=self.offset == "wramp")
         return base
 
 
+def _auto(observations: Observations, settings: Settings) -> Learned:
+    if settings.covariance:
+        return _layered(observations, settings)
+    return learn_automatically(observations, settings.neighbours_for(observations), settings.pilot)
+
+
+def _layered(observations: Observations, settings: Settings) -> Learned:
+    neighbours = settings.neighbours_for(observations)
+    return Layered.learn(observations, settings.covariance, neighbours, pilot=settings.pilot)
+
+
+def _baseline(name: str, observations: Observations, settings: Settings) -> Learned:
+    return baselines.Baseline.learn(observations, name, settings.neighbours)
+
+
+def _alone(observations: Observations, settings: Settings, offset: Offset) -> Learned:
+    return OffsetAlone(offset, float(np.sqrt(np.mean(_residuals(observations, offset) ** 2))))
+
+
+def _bme(
+    observations: Observations, settings: Settings, offset: Offset, with_nugget: bool = True
+) -> OffsetWithBme:
+    covariance = settings.covariance or fit_covariance(
+        samples_of(observations), _residuals(observations, offset), with_nugget
+    )
+    return OffsetWithBme(offset, covariance, settings.neighbours_for(observations))
+
+
+def _soft_ramp(observations: Observations, settings: Settings, offset: Offset) -> Learned:
+    mean = Constant(float(observations.value.mean()))
+    return SoftRamp(_bme(observations, settings, mean), offset)
+
+
 def _residuals(observations: Observations, offset: Offset) -> Floats:
     return observations.value - offset.condition(observations).at_each(observations)
+
+
+class _Recipe(NamedTuple):
+    offset: str
+    has_bme: bool
+    after_offset: Callable[[Observations, Settings, Offset], Learned] | None = None
+    at_once: Callable[[Observations, Settings], Learned] = _layered
+    """For a method whose offset is not fitted by itself."""
+
+
+_CURVES = ("camp", "ramp", "wramp")
+_SEPARATE = ("mean", "m3fusion", *_CURVES)
+_RECIPES = {
+    "auto": _Recipe("drift", True, at_once=_auto),
+    "becker2023": _Recipe("wramp", True, partial(_bme, with_nugget=False)),
+    "soft-ramp": _Recipe("ramp", True, _soft_ramp),
+    **{offset: _Recipe(offset, False, _alone) for offset in (*_SEPARATE, "drift")},
+    **{f"{offset}+bme": _Recipe(offset, True, _bme) for offset in _SEPARATE},
+    "drift+bme": _Recipe("drift", True, at_once=_layered),
+    **{
+        name: _Recipe(name, False, at_once=partial(_baseline, name))
+        for name in baselines.NEIGHBOURS
+    },
+    "persistence": _Recipe("persistence", False, at_once=lambda past, _: Persistence(past)),
+}
+NAMES = tuple(name for name in _RECIPES if name != "persistence")
+"""Persistence is only the yardstick of a forward scheme."""
