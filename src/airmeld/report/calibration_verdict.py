@@ -11,6 +11,7 @@ from airmeld.calibration.method import Fit
 from airmeld.calibration.result_tables import interval_coverage, missed_targets
 from airmeld.calibration.significance import Bias
 from airmeld.calibration.validation_tables import raw_input
+from airmeld.clocks import DAY
 from airmeld.ledger import counted
 from airmeld.report.cells import UNITS, rounded, span
 from airmeld.report.outliers import outlier_cautions
@@ -79,9 +80,11 @@ def _coverage(fit: Fit) -> Iterator[str]:
 def _range(fit: Fit) -> str:
     name = fit.chosen.candidate.input
     fitted, blend = fit.correction.ranges[name], " and blends it into epa" * (name != "pm")
+    is_daily = (fit.pairs.seconds % DAY == 0).all()
+    hours = " It does so by the hour, and hours range wider than days: fit on hours if you can."
     return (
         f"It was fitted on {INPUTS[name]} from {span(fitted.low, fitted.high, 0)} {UNITS}. Outside "
-        f"the fitted ranges, airmeld correct flags the value{blend}."
+        f"the fitted ranges, airmeld correct flags the value{blend}.{hours if is_daily else ''}"
     )
 
 
