@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+import pandas as pd
+
 import airmeld
 
 BOXES = "box:0.5,2,5,10,20,50"
@@ -104,12 +106,31 @@ def sensors(folder):
                 )
 
 
+def smoke(folder):
+    """Portland's map at SE Lafayette, beside an hourly monitor there that it was not given."""
+    files = folder.parent / "sensors/portland-2020-network"
+    export = folder.parent / "monitors/state-agency-exports/oregon_deq_se_lafayette_2020.csv"
+    hours = pd.read_csv(export, skiprows=4, header=None, usecols=[0, 1])
+    day = pd.to_datetime(hours[0], format="%H:%M %m/%d/%Y", errors="coerce").dt.floor("D")
+    hourly = pd.to_numeric(hours[1], errors="coerce").groupby(day).mean()
+    worst = pd.date_range("2020-09-10", "2020-09-14")
+    show(["", *worst.strftime("%d September"), "RMSE, all days"], head=True)
+    show(["Hourly monitor", *(f"{value:.0f}" for value in hourly[worst]), ""])
+    for start, end in (("2020-09-01", "2020-11-30"), ("2020-09-10", "2020-09-14")):
+        days = pd.date_range(start, end)
+        at = pd.DataFrame({"lat": 45.496641, "lon": -122.602877, "time": days})
+        fused = airmeld.fuse(files, sensors=files, start=start, end=end, at=at).set_index(days)
+        cells = [f"{row.estimate:.0f} ± {row.sd:.0f}" for row in fused.loc[worst].itertuples()]
+        error = ((fused["estimate"] - hourly) ** 2).mean() ** 0.5
+        show([f"Map of {len(days)} days", *cells, f"{error:.0f}"])
+
+
 def show(cells, head=False):
     print(f"| {' | '.join(cells)} |" + f"\n{'|---' * len(cells)}|" * head, flush=True)
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (cases, protocols, sensors)}
+    tables = {table.__name__: table for table in (cases, protocols, sensors, smoke)}
     for name in sys.argv[2:] or tables:
         tables[name](Path(sys.argv[1]) / "fusion")
         print()

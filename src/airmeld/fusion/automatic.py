@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from airmeld.arrays import Floats
+from airmeld.fusion.disputed_readings import DISPUTED_SDS, disputes
 from airmeld.fusion.forms import Form
 from airmeld.fusion.layered import Layered
 from airmeld.fusion.lone_readings import LONE_SDS, LoneReadings, shifts_of
 from airmeld.fusion.points import samples_of
 from airmeld.fusion.prediction import Transform
+from airmeld.fusion.sensor_conflict import SensorConflict, is_among_sensors
 from airmeld.fusion.variation import Variation
-from airmeld.geostat.fitting import fit_structure
+from airmeld.geostat.fitting import fit_structure, say_of
 from airmeld.geostat.layered_kriging import Data
 from airmeld.geostat.structure import Features, Structure
 from airmeld.geostat.vecchia import Conditionals, Whitener
@@ -44,19 +46,34 @@ def learn_automatically(
         form, structure, whitener, reason = (
             _follow(pilot, tamed, conditionals) if pilot else _choose(tamed, conditionals)
         )
-        shifts = _screen(observations, form.data(observations)[0], whitener)
+        shifts, sd = _screen(observations, form, structure, whitener)
         cleaned = form.transform.apply(observations.value) - shifts
         # Lone readings that would have swayed the choices are set aside, and all is chosen again.
         sway = whitener.whiten(form.transform.apply(tamed.value) - cleaned)
-        if np.mean(sway**2) < _HARMLESS_SWAY:
+        if np.sum(sway**2) < _HARMLESS_SWAY * np.sum(~observations.is_sensor):
             break
         value = np.where(shifts, form.transform.restore(cleaned), observations.value)
         tamed = replace(observations, value=value)
 
-    lone = LoneReadings.among(samples_of(observations), shifts, whitener.sd_given_others)
+    lone = LoneReadings.among(samples_of(observations), shifts, sd)
     variation = _describe_variation(form.variation, structure, form.data(observations)[1])
     learned = Layered.with_layer(observations, form, structure, conditionals, neighbours, lone)
-    return replace(learned, choices=(reason, *variation, *_describe_lone(lone, observations)))
+    conflict = _conflict(learned, observations)
+    notes = (*_describe_lone(lone, observations), *_describe_conflict(conflict, observations))
+    return replace(learned, choices=(reason, *variation, *notes), conflict=conflict)
+
+
+def _conflict(learned: Layered, observations: Observations) -> SensorConflict | None:
+    regressors = learned.form.regressors
+    if not regressors.has_sensors:
+        return None
+    return SensorConflict.among(
+        samples_of(observations),
+        regressors.sensor_bias(learned.regression.coefficients),
+        learned.layer.shared_error,
+        learned.structure.network.shared.scale_days,
+        regressors.sensor_sd,
+    )
 
 
 def _choose(
@@ -65,15 +82,23 @@ def _choose(
     def fit(form: Form, rough: bool) -> tuple[Structure, Whitener]:
         data, features = form.data(observations)
         structure = fit_structure(
-            data.samples, conditionals, data.values, data.design, features, rough=rough
+            data.samples,
+            conditionals,
+            data.values,
+            data.design,
+            features,
+            rough=rough,
+            network_sd=form.regressors.sensor_sd,
         )
         return structure, _whitener(data, features, structure, conditionals)
 
     plain = Transform.floored_for(observations.value)
     _, rough = fit(Form.learn(observations, plain, automatic=True), rough=True)
     form, reason = _choose_scale(observations, plain, rough)
-    base = form.base(observations.models)
-    form = replace(form, variation=Variation.learn(observations, form.regressors.columns, base))
+    # The sd is that of a monitor's reading. Regions cut to a dense network would fit its noise.
+    monitors = observations[~observations.is_sensor]
+    base = form.base(monitors.models)
+    form = replace(form, variation=Variation.learn(monitors, form.regressors.columns, base))
     return form, *fit(form, rough=False), reason
 
 
@@ -100,11 +125,12 @@ def _choose_scale(
     bends = np.multiply(_BENDS, np.median(positive)) if plain.floor and len(positive) else []
     transforms = [plain, *(replace(plain, bend=float(f"{bend:.2g}")) for bend in bends)]
     forms = [Form.learn(observations, transform, automatic=True) for transform in transforms]
+    say = say_of(observations.kind)
 
     def log_likelihood(form: Form) -> float:
         innovations = whitener.whiten(_residuals(form.data(observations)[0], whitener, 0.0))
-        sd = np.sqrt(np.mean(innovations**2)) + 1e-150
-        return float(np.sum(np.log(form.transform.slope(observations.value) / sd)))
+        sd = np.sqrt(np.average(innovations**2, weights=say)) + 1e-150
+        return float(say @ np.log(form.transform.slope(observations.value) / sd))
 
     gains = np.array(list(map(log_likelihood, forms)))
     gains -= gains[0]
@@ -117,18 +143,33 @@ def _choose_scale(
     )
 
 
-def _screen(observations: Observations, data: Data, whitener: Whitener) -> Floats:
-    """A wild value bends the drift too, so the drift is fitted again without it.
+def _screen(
+    observations: Observations, form: Form, structure: Structure, whitener: Whitener
+) -> tuple[Floats, Floats]:
+    """What must come off each value for the others to support it, and the sd that they leave.
 
-    A soft datum has no value to be wild. Sensors have been screened, and never outvote a monitor.
+    A soft datum has no value to be wild. Sensors have been screened.
     """
-    is_suspect = (observations.soft < 0) & ~observations.is_sensor.any()
-    # The first drift is fitted with the extremes held back, or it could take a wild value as true.
+    data, features = form.data(observations)
+    gain = structure.gain(observations.kind)
+    data = Data(data.samples, data.values / gain, data.design / gain[:, None])
+    is_hard, is_among = observations.soft < 0, is_among_sensors(data.samples)
+    # A wild value bends the drift too, so the drift is fitted again without it.
+    # The first is fitted with the extremes held back, or it could take a wild value as true.
     shifts = data.values - data.values.clip(*np.quantile(data.values, [0.1, 0.9]))
     for _ in range(3):
         residuals = _residuals(data, whitener, shifts) + shifts
+        is_suspect = is_hard & ~is_among & ~observations.is_sensor
         shifts = shifts_of(data.samples, whitener, residuals, is_suspect)
-    return shifts
+    # The whitener is too rough a judge of a monitor that hundreds of sensors are conditioned on.
+    disputed, sd = disputes(
+        structure.stationary(data.samples, features),
+        structure.field_covariance,
+        structure.scale(features),
+        residuals - shifts,
+        np.flatnonzero(is_hard & is_among),
+    )
+    return shifts + disputed, np.where(disputed, sd, whitener.sd_given_others)
 
 
 def _residuals(data: Data, whitener: Whitener, shifts: Floats | float) -> Floats:
@@ -163,13 +204,30 @@ def _describe_variation(
 
 
 def _describe_lone(lone: LoneReadings, observations: Observations) -> list[str]:
-    if not len(lone.rows):
-        return []
-    worst_first = lone.rows[np.argsort(-np.abs(lone.shifts))]
-    names = (
-        observations.station_names[int(station)] for station in observations.station[worst_first]
-    )
+    sds = DISPUTED_SDS if observations.is_sensor.any() else LONE_SDS
+    order = np.argsort(-np.abs(lone.shifts))
+    stations, is_contradicted = observations.station[lone.rows[order]], lone.doubt[order] > 0
+    fates = {
+        "will count only close to their own site": stations[~is_contradicted],
+        "will only widen the sd, since an instrument close by disagrees": stations[is_contradicted],
+    }
     return [
-        f"{counted(len(lone.rows), 'reading')} over {LONE_SDS:g} sd from what the others foretell "
-        f"will count only close to their own site: {listed(names, 5)}."
+        f"{counted(len(found), 'reading')} over {sds:g} sd from what the others foretell {fate}: "
+        f"{listed((observations.station_names[number] for number in found), 5)}."
+        for fate, found in fates.items()
+        if len(found)
+    ]
+
+
+def _describe_conflict(conflict: SensorConflict | None, observations: Observations) -> list[str]:
+    if conflict is None or not len(conflict.marked_steps):
+        return []
+    steps, when = observations.steps, ""
+    if steps.period and steps.count > 1:
+        starts = steps.starts[conflict.marked_steps]
+        labels = starts.astype("M8[D]" if steps.period.is_dated else "M8[m]")
+        when = f" ({listed(labels, 5)})"
+    return [
+        f"The monitors hold the map far from what the sensors read{when}. Either may be wrong, so "
+        "the sd near the sensors is wider."
     ]

@@ -14,6 +14,9 @@ from airmeld.geostat.layered_kriging import Data
 from airmeld.geostat.structure import Features
 from airmeld.observations import Observations
 
+_SENSOR_BIAS = 0.25
+"""The share by which a corrected network is apt to be off, until monitors show otherwise."""
+
 
 @dataclass(frozen=True)
 class Form:
@@ -29,7 +32,11 @@ class Form:
     def learn(cls, observations: Observations, transform: Transform, automatic: bool) -> Self:
         background = _background(observations) if automatic else 0.0
         working = _on_working_scale(observations, transform, background)
-        return cls(transform, Regressors.learn(working, automatic), background)
+        regressors = Regressors.learn(working, automatic)
+        if len(values := observations.value[observations.is_sensor]):
+            usual = float(np.mean(np.abs(values) * transform.slope(values)))
+            regressors = replace(regressors, sensor_sd=_SENSOR_BIAS * max(usual, 1e-9))
+        return cls(transform, regressors, background)
 
     def for_others(self, observations: Observations, automatic: bool) -> Self:
         """With the same scale and variation, and regressors of their own."""

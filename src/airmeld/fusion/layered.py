@@ -11,6 +11,7 @@ from airmeld.fusion.forms import Form
 from airmeld.fusion.lone_readings import LONE_SDS, LoneReadings
 from airmeld.fusion.points import Points, samples_of
 from airmeld.fusion.prediction import Prediction, Transform
+from airmeld.fusion.sensor_conflict import SensorConflict
 from airmeld.fusion.softening import soft_residuals, without_guessed_errors
 from airmeld.geostat.covariance import Covariance
 from airmeld.geostat.fitting import fit_structure
@@ -34,6 +35,7 @@ class Layered:
     """Those before soft data were settled, which is done about that drift."""
     lone: LoneReadings | None = None
     choices: tuple[str, ...] = ()
+    conflict: SensorConflict | None = None
 
     @classmethod
     def learn(
@@ -53,7 +55,13 @@ class Layered:
         data, features = form.data(observations)
         conditionals = Conditionals.among(data.samples)
         structure = fit_structure(
-            data.samples, conditionals, data.values, data.design, features, given=covariance
+            data.samples,
+            conditionals,
+            data.values,
+            data.design,
+            features,
+            given=covariance,
+            network_sd=form.regressors.sensor_sd,
         )
         return cls.with_layer(observations, form, structure, conditionals, neighbours)
 
@@ -209,5 +217,10 @@ class _LayeredBme:
             # On a logarithm, a large variance would by itself make a peak in the mean.
             added = learned.lone.at(points, largest_sd=(transform.bend or np.inf) / 2)
             mean, variance = mean + added[0], variance + added[1]
+        if learned.conflict:
+            restored, doubt = learned.conflict.at(points)
+            # The doubt must leave the estimate where it is.
+            mean = mean + restored - doubt / (2 * (transform.bend or np.inf))
+            variance = variance + doubt
         offset = transform.restore(base + design @ learned.regression.coefficients)
         return Prediction(mean, variance, scale**2 * structure.noise(features), offset, transform)

@@ -2,6 +2,9 @@
 
 The data cannot tell which. So such a reading counts in full at its own station, and fades out
 before the next one. It has no say in the covariance or in the rest of the map.
+
+With another instrument beside it, a local source is ruled out, and one of the two is wrong. The map
+then sides with the one that the rest support, and its sd allows for that being the wrong choice.
 """
 
 from dataclasses import dataclass
@@ -10,14 +13,14 @@ from typing import Self
 import numpy as np
 from scipy.spatial import KDTree
 
-from airmeld.arrays import Floats, Ints, Mask
+from airmeld.arrays import Floats, Ints, Mask, runs
 from airmeld.fusion.points import Points
 from airmeld.geostat.samples import Samples
 from airmeld.geostat.screening import lone_shifts
 from airmeld.geostat.vecchia import Whitener
 
 LONE_SDS = 6.0
-_FARTHEST_KM = 25.0
+_BESIDE_KM, _FARTHEST_KM = 0.25, 25.0
 
 
 def shifts_of(samples: Samples, whitener: Whitener, residuals: Floats, is_suspect: Mask) -> Floats:
@@ -34,22 +37,27 @@ class LoneReadings:
     samples: Samples
     shifts: Floats
     reach_km: Floats
+    doubt: Floats
+    """Of a reading with another instrument beside it: the sd that it adds in place of itself."""
 
     @classmethod
     def among(cls, samples: Samples, shifts: Floats, sd: Floats) -> Self:
         """The wilder a reading, the likelier a fault, and the shorter its reach."""
         rows = np.flatnonzero(shifts)
-        lone, gaps_km = samples[rows], np.empty(len(rows))
-        for step in np.unique(lone.step):
-            tree = KDTree(samples.xyz[samples.rows_between(step, step)])
-            gaps_km[lone.step == step] = tree.query(lone.xyz[lone.step == step], 2)[0][:, 1]
+        lone, gaps_km = samples[rows], np.empty((len(rows), 2))
+        for run in runs(lone.step, len(rows) + 1):
+            now = samples[samples.rows_between(lone.step[run.start], lone.step[run.start])]
+            gaps_km[run] = _gaps_km(lone.xyz[run], now)
+        to_any, to_next_monitor = gaps_km.T
+        is_contradicted = to_any < _BESIDE_KM
         belief = np.clip(LONE_SDS * sd[rows] / np.abs(shifts[rows]), 0.1, 1)
-        return cls(rows, lone, shifts[rows], belief * np.minimum(gaps_km / 3, _FARTHEST_KM))
+        room_km = np.where(is_contradicted, to_next_monitor, to_any)
+        doubt = is_contradicted * np.minimum(np.abs(shifts[rows]), LONE_SDS * sd[rows]) / 3
+        return cls(rows, lone, shifts[rows], belief * np.minimum(room_km / 3, _FARTHEST_KM), doubt)
 
     def at(self, points: Points, largest_sd: float = np.inf) -> Floats:
         """What they add to the mean and to the variance, as two rows."""
         now = self.samples.rows_between(points.step, points.step)
-        now = now[self.reach_km[now] > 0]
         added = np.zeros((2, len(points)))
         if len(now):
             tree = KDTree(self.samples.xyz[now])
@@ -57,6 +65,14 @@ class LoneReadings:
             near = np.isfinite(km)
             which = now[nearest[near]]
             share = np.exp(-((km[near] / self.reach_km[which]) ** 2))
-            added[0, near] = self.shifts[which] * share
-            added[1, near] = np.minimum(np.abs(added[0, near]) * (1 - share), largest_sd) ** 2
+            added[0, near] = self.shifts[which] * share * (self.doubt[which] == 0)
+            sd = np.abs(added[0, near]) * (1 - share) + self.doubt[which] * share
+            added[1, near] = np.minimum(sd, largest_sd) ** 2
         return added
+
+
+def _gaps_km(xyz: Floats, now: Samples) -> Floats:
+    """From some of a step's samples to the nearest other, and to the nearest monitor elsewhere."""
+    to_any = KDTree(now.xyz).query(xyz, [2])[0]
+    to_monitors = KDTree(now.xyz[now.kind == 0]).query(xyz, 8)[0]
+    return np.column_stack([to_any, np.where(to_monitors < _BESIDE_KM, np.inf, to_monitors).min(1)])

@@ -58,8 +58,15 @@ class Regressors:
     model_centres: Floats
     model_names: tuple[str, ...]
     columns: tuple[Column, ...]
-    has_sensors: bool
-    """If so, a last column carries their mean bias."""
+    sensor_sd: float = 0.0
+    """By how much a network of sensors is apt to be off. 0 with no sensors.
+
+    With them, a last column carries their mean bias.
+    """
+
+    @property
+    def has_sensors(self) -> bool:
+        return self.sensor_sd > 0
 
     @classmethod
     def learn(cls, observations: Observations, automatic: bool = False) -> Self:
@@ -81,7 +88,6 @@ class Regressors:
             model_centres=np.nansum(models, axis=0) / np.maximum(present.sum(axis=0), 1),
             model_names=observations.model_names,
             columns=tuple(columns),
-            has_sensors=bool(observations.is_sensor.any()),
         )
 
     def base(self, models: Floats) -> Floats:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from airmeld.arrays import Floats
+from airmeld.arrays import Floats, Ints
 from airmeld.blocks import run_blocks
 from airmeld.geostat import solver
 from airmeld.geostat.covariance import Covariance
@@ -20,6 +20,17 @@ _ROUGH_CONDITIONALS, _MOST_CONDITIONALS = 1200, 6000
 """The likelihood sums at most this many, so its cost stops growing with the data."""
 _SAMPLES_PER_COLUMN = 4
 _NUDGE = 1e-5
+_NETWORKS_SAY = 500
+"""In samples. It is enough to fix a network's own errors, and the shortest scales."""
+
+
+def say_of(kind: Ints) -> Floats:
+    """Each sample's weight in a likelihood.
+
+    No model fits exactly, and a fit bends to whatever is most numerous. Unweighted, a dense network
+    in one city would set the covariance of a whole state.
+    """
+    return np.where(kind, _NETWORKS_SAY / max(int(np.sum(kind > 0)), _NETWORKS_SAY), 1.0)
 
 
 def fit_covariance(samples: Samples, values: Floats, nugget: bool = True) -> Covariance:
@@ -40,25 +51,27 @@ def fit_structure(
     nugget: bool = True,
     rough: bool = False,
     given: Covariance | None = None,
+    network_sd: float = 1.0,
 ) -> Structure:
     """The structure of `values` about a regression on the columns of `design`.
 
     A rough fit, on a few of the conditionals, comes first and takes most of the steps.
+    `network_sd` is the likely size of an error that the samples past the first kind share.
     """
     if len(samples) < _SAMPLES_PER_COLUMN * design.shape[1]:
         design = design[:, :1]  # So many slopes would leave nothing to judge the variance by.
     residuals = values - design @ np.linalg.lstsq(design, values, rcond=1e-9)[0]
     variance = float(np.mean(residuals**2) + np.median(samples.error_variance))
     variance = max(variance, 1e-12 * float(np.mean(values**2)), 1e-20)
-    parameters = Parameters(samples, features, variance, nugget, given)
+    parameters = Parameters(samples, features, variance, nugget, given, network_sd)
     if not len(parameters.prior_mean):
         return parameters.structure(parameters.prior_mean)
     few = conditionals.thinned(_ROUGH_CONDITIONALS)
     likelihood = _Likelihood(samples, few, np.vstack([values, design.T]), features, parameters)
-    best = maximise(likelihood.linearise, parameters, parameters.prior_mean)
+    best = maximise(likelihood.linearise, parameters, parameters.prior_mean, likelihood.say)
     if not rough and len(conditionals.rows) > _ROUGH_CONDITIONALS:
-        many = conditionals.thinned(_MOST_CONDITIONALS)
-        best = maximise(replace(likelihood, conditionals=many).linearise, parameters, best)
+        likelihood = replace(likelihood, conditionals=conditionals.thinned(_MOST_CONDITIONALS))
+        best = maximise(likelihood.linearise, parameters, best, likelihood.say)
     structure = parameters.structure(best)
     # A variance from few samples is itself unsure. This is about the widening of Student's t.
     widening = (len(samples) + design.shape[1]) / max(len(samples) - design.shape[1] - 2, 0.5)
@@ -75,6 +88,10 @@ class _Likelihood:
     """The values, then the columns of the design."""
     features: Features
     parameters: Parameters
+
+    @property
+    def say(self) -> Floats:
+        return say_of(self.samples.kind[self.conditionals.rows])
 
     def linearise(self, parameters: Floats) -> Linearisation:
         weights, variance = self._regress(parameters)

@@ -12,6 +12,10 @@ _SITE_KM = 0.01
 # Prior sds, on the log scale. Loose scales would let the short term merge with a longer one.
 # A loose gain would trade itself against a large shared error.
 _SILL_SD, _SCALE_SD, _DAYS_SD, _AXIS_SD, _SLOPE_SD, _GAIN_SD = 2.5, 1.0, 2.5, 1.5, 0.5, 0.03
+_SHARED_SD = 0.5
+"""Few samples can tell a shared error from the field, and a loose one would swallow real events."""
+_FIRST_KINDS_ERROR = 0.4
+"""As a share of a network's."""
 
 
 class Parameters:
@@ -28,17 +32,27 @@ class Parameters:
         variance: float,
         nugget: bool,
         given: Covariance | None,
+        network_sd: float,
     ) -> None:
         self._nugget, self._given, self._has_network = nugget, given, samples.kinds > 1
         self._in_time = len(samples.step_days) > 1
         scales_km, lag = _starting_scales(samples), _usual_lag(samples)
+        self._longest_shared_days = max(lag, 1.0)
         sill = (variance / (len(scales_km) + nugget + self._in_time), _SILL_SD)
-        priors = [sill] * (nugget + self._in_time)
+        # Beside a network's many samples, a fit would hardly move the first kind's nugget.
+        noise = ((_FIRST_KINDS_ERROR * network_sd) ** 2, _SILL_SD) if self._has_network else sill
+        priors = [noise] * nugget + [sill] * self._in_time
         for km, lags in zip(scales_km, (10, 3, 1), strict=True):
             priors += [sill, (km, _SCALE_SD)] + [(lags * lag, _DAYS_SD)] * self._in_time
         priors = [] if given else priors
         if self._has_network:
-            priors += [sill, (1.0, _GAIN_SD)] + [sill, sill, (lag, _SCALE_SD), sill] * self._in_time
+            shared = (network_sd**2, _SHARED_SD)
+            priors += [sill, (1.0, _GAIN_SD)] + [
+                sill,
+                shared,
+                (lag, _SCALE_SD),
+                sill,
+            ] * self._in_time
         priors += [(scales_km[1] / 3, _AXIS_SD)] * features.axes.shape[1]
         self.before_slopes = len(priors)
         priors += [(1.0, _SLOPE_SD)] * (2 * features.drivers.shape[1])
@@ -60,6 +74,9 @@ class Parameters:
         if self._has_network:
             noise, gain = take(2)
             own, *shared = take(4) if self._in_time else [0.0]
+            if shared:
+                # Each site's wander would set this, and carry one odd day into its neighbours.
+                shared[1] = 1 / (1 / shared[1] + 1 / self._longest_shared_days)
             network = Network(gain, noise, own, SharedError(*shared))
         variance_slopes, noise_slopes = np.split(vector[self.before_slopes :], 2)
         return Structure(

@@ -30,23 +30,26 @@ class Prior(Protocol):
 
 
 def maximise(
-    linearise: Callable[[Floats], Linearisation], prior: Prior, parameters: Floats
+    linearise: Callable[[Floats], Linearisation], prior: Prior, parameters: Floats, say: Floats
 ) -> Floats:
-    """Newton steps, with the information as Hessian, until the log posterior gains too little."""
+    """Newton steps, with the information as Hessian, until the log posterior gains too little.
+
+    `say` is the weight of each conditional.
+    """
     centre, precision = prior.prior_mean, prior.prior_sd**-2
 
     def cost(parameters: Floats, innovations: Floats) -> float:
         error, log_variance = innovations
         penalty = precision @ (parameters - centre) ** 2
-        return float(np.sum(error**2 / np.exp(log_variance) + log_variance) + penalty) / 2
+        return float(say @ (error**2 / np.exp(log_variance) + log_variance) + penalty) / 2
 
     for _ in range(_MOST_STEPS):
         evaluate, here, slopes = linearise(parameters)
         sd = np.exp(here[1] / 2)
         error, error_slope, log_slope = here[0] / sd, slopes[:, 0] / sd, slopes[:, 1]
-        gradient = error_slope @ error + log_slope @ (1 - error**2) / 2
+        gradient = error_slope @ (say * error) + log_slope @ (say * (1 - error**2)) / 2
         gradient += precision * (parameters - centre)
-        information = error_slope @ error_slope.T + log_slope @ log_slope.T / 2
+        information = (say * error_slope) @ error_slope.T + (say * log_slope) @ log_slope.T / 2
         # Damping shortens the steps along which the likelihood is flat, and spares the others.
         before = cost(parameters, here)
         tried = [(before, parameters)]

@@ -11,6 +11,8 @@ _MEDIAN_OF_NORMAL = 0.6745
 _MOST_ROUNDS = 20
 _MOST_SHARE = 0.05
 """Of the groups. More than this would be a feature of the field."""
+_RIVALS = 0.5
+"""The correlation between the errors with which two groups are foretold."""
 
 
 def lone_shifts(
@@ -38,9 +40,22 @@ def lone_shifts(
         typical = np.median(sds[group]) / _MEDIAN_OF_NORMAL
         sd = max(typical, np.clip(1.5 * typical, 0.02, 1))
         worst = sds > max(limit * sd, 0.7 * sds.max())
-        if not worst.any() or np.sum(lone | worst) > most:
+        if not worst.any():
+            break
+        worst[worst] = _leading(effects[:, np.flatnonzero(worst)], sds[worst])
+        if np.sum(lone | worst) > most:
             break
         lone |= worst
         chosen = effects[:, np.flatnonzero(lone)]
         shifts[lone] = spsolve((chosen.T @ chosen).tocsc(), innovations @ chosen)
     return members @ shifts
+
+
+def _leading(effects: sparse.csc_array, sds: Floats) -> Mask:
+    """Two that disagree side by side both look wild. The wilder is set aside first."""
+    overlap = (effects.T @ effects).tocoo()
+    size = np.sqrt(overlap.diagonal())
+    are_rivals = np.abs(overlap.data) > _RIVALS * size[overlap.row] * size[overlap.col]
+    rank = np.argsort(np.argsort(sds, kind="stable"))
+    beaten = overlap.row[are_rivals & (rank[overlap.row] < rank[overlap.col])]
+    return ~np.isin(np.arange(len(sds)), beaten)

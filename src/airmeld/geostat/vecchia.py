@@ -3,6 +3,9 @@
 That gives a likelihood and a sparse inverse covariance at a cost linear in the samples. Steps are
 taken in turn, and within a step the sites run from coarse to fine (Guinness 2018), so that the
 first of them carry the large scales.
+
+Samples of the first kind come first, and are conditioned on each other alone. So their part of the
+likelihood is what it would be without the rest.
 """
 
 from dataclasses import dataclass
@@ -46,15 +49,10 @@ class Conditionals:
         lots *= np.sqrt(np.bincount(samples.kind))[samples.kind]  # So is the rarer kind.
         rows = np.sort(np.argsort(lots)[:most])
         neighbours = np.full((len(rows), sum(quotas)), NONE, dtype=np.int32)
-        neighbourhood = Neighbourhood(samples, quotas, past_only=True)
-
-        def search(block: slice) -> None:
-            own, xyz = order[rows[block]], samples.xyz[rows[block], :3]
-            later = Exclusion(order, own, np.full(len(own), len(order)), xyz)
-            found = neighbourhood.rows(xyz, int(samples.step[rows[block][0]]), later)
-            neighbours[block, : found.shape[1]] = found
-
-        list(run_blocks(search, runs(samples.step[rows], BLOCK_SIZE)))
+        is_first = samples.kind[rows] == 0
+        neighbours[is_first] = _earlier(samples, order, rows[is_first], [_NEIGHBOURS])
+        if not is_first.all():
+            neighbours[~is_first] = _earlier(samples, order, rows[~is_first], quotas)
         return cls(rows, order[rows], neighbours, lots[rows])
 
     def thinned(self, most: int) -> Self:
@@ -71,12 +69,27 @@ class Conditionals:
         return weights, np.maximum(variance, 1e-9 * (covariance.sill + covariance.nugget))
 
 
+def _earlier(samples: Samples, order: Ints, rows: Ints, quotas: list[int]) -> Ints:
+    """For each of `rows`, the nearest samples that come before it, by the quota of each kind."""
+    neighbours = np.full((len(rows), sum(quotas)), NONE, dtype=np.int32)
+    neighbourhood = Neighbourhood(samples, quotas, past_only=True)
+
+    def search(block: slice) -> None:
+        own, xyz = order[rows[block]], samples.xyz[rows[block], :3]
+        later = Exclusion(order, own, np.full(len(own), len(order)), xyz)
+        found = neighbourhood.rows(xyz, int(samples.step[rows[block][0]]), later)
+        neighbours[block, : found.shape[1]] = found
+
+    list(run_blocks(search, runs(samples.step[rows], BLOCK_SIZE)))
+    return neighbours
+
+
 def _coarse_to_fine(samples: Samples) -> Ints:
     _, first, site = np.unique(samples.site, return_index=True, return_inverse=True)
     priority = np.random.default_rng(0).permutation(len(first))
     coarse = farthest_first(samples.xyz[first, :3], _ORDERED_SITES)[0]
     priority[coarse] = np.arange(-len(coarse), 0)
-    return np.argsort(np.lexsort((priority[site], samples.step)))
+    return np.argsort(np.lexsort((priority[site], samples.kind, samples.step)))
 
 
 class Whitener:
