@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from functools import lru_cache
+from itertools import chain, islice
 from typing import Any, Generic, Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -50,7 +51,10 @@ def run_blocks(
     threads = threads or cores()
     # The blocks fill the cores already, and more threads inside BLAS would fight them.
     with _native_threads(len(sys.modules)).limit(limits=1):
-        if has_one_thread.get():
+        blocks = iter(blocks)
+        first = list(islice(blocks, 2))
+        blocks = chain(first, blocks)
+        if len(first) < 2 or has_one_thread.get():
             yield from map(work, blocks)
             return
         pool = ThreadPoolExecutor(threads)

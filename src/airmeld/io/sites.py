@@ -22,12 +22,11 @@ _KEY = (
 class SiteList:
     def __init__(self, frames: Iterable[pl.DataFrame]) -> None:
         blank = pl.DataFrame(schema={"site": pl.String, **_SUPPLIED})
-        rows = pl.concat([blank, *frames], how="diagonal_relaxed").select(blank.columns)
-        self._rows = (
-            rows.drop_nulls(["site", "lat", "lon"])
-            .with_columns(key=_KEY)
-            .unique("key", keep="first")
-        )
+        self._rows = blank
+        if listed := list(frames):
+            rows = pl.concat([blank, *listed], how="diagonal_relaxed").select(blank.columns)
+            rows = rows.drop_nulls(["site", "lat", "lon"]).with_columns(key=_KEY)
+            self._rows = rows.unique("key", keep="first")
 
     def __len__(self) -> int:
         return self._rows.height

@@ -19,16 +19,18 @@ def period_flags(
     rejected = np.isnan(value)
     choice = np.select([rejected & (share == 0), rejected, partial], [0, 1, 2], 3)
     own = pl.Series([NO_DATA, INCOMPLETE, PARTIAL, None]).gather(choice)
-    blank = pl.DataFrame(schema={"period": pl.Int64, "flag": pl.String, "kept": pl.Boolean})
-    words = pl.concat([blank, *carried]).with_columns(pl.col("flag").str.split(";")).explode("flag")
+    if not carried:
+        return own
+    words = pl.concat(carried).with_columns(pl.col("flag").str.split(";")).explode("flag")
     flag, kept = pl.col("flag"), pl.col("kept")
     inherited = words.group_by("period").agg(
         notes=flag.filter(kept).unique(maintain_order=True),
         reason=flag.filter(~kept).mode().min(),
     )
-    periods = pl.DataFrame({"period": np.arange(len(own)), "own": own, "rejected": rejected})
-    periods = periods.join(inherited, on="period", how="left", maintain_order="left")
-    notes = pl.concat_list("own", pl.col("notes").fill_null([])).list.drop_nulls()
+    which = inherited["period"]
+    periods = inherited.with_columns(own=own.gather(which), rejected=rejected[which.to_numpy()])
+    notes = pl.concat_list("own", "notes").list.drop_nulls()
     joined = notes.list.unique(maintain_order=True).list.join(";").replace("", None)
     reason = pl.when(pl.col("own") == NO_DATA).then(pl.coalesce("reason", "own")).otherwise("own")
-    return periods.select(pl.when("rejected").then(reason).otherwise(joined)).to_series()
+    flags = periods.select(pl.when("rejected").then(reason).otherwise(joined)).to_series()
+    return own.scatter(which, flags)

@@ -1,5 +1,6 @@
 """`inspect`: what each file is, and what it still needs."""
 
+import logging
 from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
@@ -16,6 +17,8 @@ from airmeld.io.tables import Table
 from airmeld.ledger import Ledger, counted, listed
 from airmeld.study.reading import read_tables
 from airmeld.units import MICROGRAMS
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -56,25 +59,28 @@ def inspect(paths: Any, *, sites: Any = None, **table: Unpack[TableKeywords]) ->
     Give the options that a file needs to see it as the other commands then would.
     """
     options, findings = TableOptions.parse(**table), []
-    for given in as_list(paths):
-        path, variable = split_variable(given)
-        for item in gather(path):
-            is_file = isinstance(item, Source)
-            finding = Finding(item.name if is_file else "the table")
-            try:
-                if is_file and not item.member and is_grid(item.path):
-                    whole = f"{item.path}:{variable}" if variable else item.path
-                    _describe_grid(finding, whole, options)
-                elif is_file and not item.may_be_table:
-                    continue
-                else:
-                    _describe_table(
-                        finding, replace(item, named=True) if is_file else item, sites, options
-                    )
-            except InputError as error:
-                finding.needs.append(str(error).removeprefix(f"{finding.name}: "))
-            findings.append(finding)
-    return Inspection(findings)
+    named = map(split_variable, as_list(paths))
+    items = [(item, variable) for path, variable in named for item in gather(path)]
+    for done, (item, variable) in enumerate(items):
+        log.debug("Inspecting", extra={"progress": (done, len(items))})
+        findings.append(_finding(item, variable, sites, options))
+    return Inspection([finding for finding in findings if finding])
+
+
+def _finding(item: Any, variable: str | None, sites: Any, options: TableOptions) -> Finding | None:
+    """None for a file in a folder that is neither a grid nor a table."""
+    is_file = isinstance(item, Source)
+    finding = Finding(item.name if is_file else "the table")
+    try:
+        if is_file and not item.member and is_grid(item.path):
+            _describe_grid(finding, f"{item.path}:{variable}" if variable else item.path, options)
+        elif is_file and not item.may_be_table:
+            return None
+        else:
+            _describe_table(finding, replace(item, named=True) if is_file else item, sites, options)
+    except InputError as error:
+        finding.needs.append(str(error).removeprefix(f"{finding.name}: "))
+    return finding
 
 
 def _describe_table(finding: Finding, item: Any, sites: Any, options: TableOptions) -> None:
