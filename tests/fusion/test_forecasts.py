@@ -51,6 +51,25 @@ def test_end_stops_the_forecast():
     assert fused.sizes["time"] == 6
 
 
+@pytest.mark.parametrize("first", [9, 10, 14])
+@pytest.mark.parametrize("method", ["auto", "mean+bme"])
+def test_start_chooses_the_hours_and_keeps_the_earlier_observations(first, method, tmp_path):
+    options = {"model": smoke(), "method": method, "coast": False, "end": HOURS[15]}
+    whole = airmeld.fuse(monitors(10), **options).isel(time=slice(first, None))
+    output = tmp_path / "map.nc" if first == 10 else None
+    part = airmeld.fuse(monitors(10), start=HOURS[first], output=output, **options)
+    xr.testing.assert_allclose(part[["estimate", "sd"]], whole[["estimate", "sd"]], rtol=1e-5)
+
+    place = {"lat": [43.0], "lon": [-118.0]}
+    points = airmeld.fuse(monitors(10), start=HOURS[first], at=pd.DataFrame(place), **options)
+    np.testing.assert_allclose(points["estimate"], part["estimate"].sel(place).squeeze(), rtol=1e-5)
+
+
+def test_a_start_that_nothing_reaches_is_refused():
+    with pytest.raises(airmeld.InputError, match="last step that can be mapped is 2020-09-10 02"):
+        airmeld.fuse(monitors(3), start=HOURS[5])
+
+
 def test_forward_validation_uses_the_past_alone_and_beats_persistence():
     table = monitors(16)
     options = {"model": smoke(), "scheme": "forward:6", "method": "drift+bme", "covariance": FADING}

@@ -83,7 +83,7 @@ def test_a_box_may_cross_the_dateline(study):
         (["-o", "map.nc", "--grid", "0.0001"], "limit is 200,000,000"),
         (["-o", "map.nc", "--grid", "0"], "--grid must be above 0"),
         (["-o", "map.nc", "--bbox", "0,50,10,40"], "west,south,east,north"),
-        (["-o", "map.nc", "--start", "2010"], "--start and --end leave out"),
+        (["-o", "map.nc", "--start", "2010"], "can be mapped is 2002"),
         (["-o", "map.nc", "--model", "model.nc:ozone"], "Unknown variable"),
         (["-o", "map.nc", "--neighbours", "0"], "from 1 to"),
     ],

@@ -4,9 +4,10 @@ import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Unpack, cast
 
+import numpy as np
 import polars as pl
 
 from airmeld.errors import InputError, concerning, unknown
@@ -32,6 +33,7 @@ from airmeld.study.covariates import (
     open_covariates,
     parse_covariates,
 )
+from airmeld.study.lead_ins import lead_in_steps, with_lead_in
 from airmeld.study.sensor_rows import Monitors, SensorRows, read_sensors
 from airmeld.study.stations import (
     aligned_models,
@@ -93,6 +95,14 @@ class Case:
     sensor_verdicts: pl.DataFrame | None
     known_before: Callable[[int], Observations] | None
     """If there are sensors: the observations before a step, screened on those alone."""
+    lead: int = 0
+    """How many of the observations' steps come before the first that is wanted."""
+
+    @cached_property
+    def mapped(self) -> Observations:
+        """Those at the steps of the result."""
+        every = self.observations
+        return every.at_steps(np.arange(self.lead, every.steps.count)) if self.lead else every
 
     @property
     def model_is_column(self) -> bool:
@@ -113,7 +123,7 @@ def load_case(
     ledger, options, sites = Ledger(), TableOptions.parse(**table), given.get("sites")
     covariance = _covariance(given.get("covariance"), ledger)
     settings = Settings(covariance, given.get("neighbours"), RampSettings(**ramp))
-    window = Window.parse(given.get("start"), given.get("end"))
+    window = wanted = Window.parse(given.get("start"), given.get("end"))
 
     items, sensor_items = gather(stations), gather(given.get("sensors"))
     covariate_grids = parse_covariates(given.get("covariate"), options)
@@ -138,6 +148,9 @@ def load_case(
     if given.get("sensors") is not None:
         keywords, extras = cast(TableKeywords, table), list(covariate_grids)
         sensors = read_sensors(sensor_items, monitors, sites, keywords, extras, ledger)
+    if forecasts and monitors.period and given.get("start") is not None:
+        times = placed["time"].unique().to_numpy()
+        window = with_lead_in(wanted, times, monitors.period, methods[0], settings)
     rows = _Rows(placed, monitors, sensors, window, covariates, options.missing)
     observations, verdicts = rows.observations(ledger)
     screened_again = rows if sensors else None
@@ -149,6 +162,7 @@ def load_case(
     grids = Grids(surface, models, [c.aligned(observations.steps, ledger) for c in covariates])
     check_grids_against_columns(observations, grids)
     observations = sampled(observations, grids, monitors.quantity.units is None, ledger)
+    lead = 0 if window == wanted else lead_in_steps(observations, wanted, ledger)
 
     if any(method.uses_composite(observations.models.shape[1]) for method in methods):
         settings = replace(settings, regions=_regions(given.get("regions"), surface, ledger))
@@ -159,6 +173,7 @@ def load_case(
     record = {name: given.get(name) for name in ("start", "end", "coast", "categorical")}
     record |= {"model": [field.name for field in fields], "covariate": list(covariate_grids)}
     record |= {"step": observations.steps.period} | table
+    record |= {"lead_in_steps": lead} if lead else {}
     return Case(
         observations,
         grids,
@@ -171,6 +186,7 @@ def load_case(
         record,
         verdicts,
         partial(screened_again.known_before, observations, grids) if screened_again else None,
+        lead,
     )
 
 

@@ -34,7 +34,7 @@ def map_targets(case: Case, grid: Any, bbox: str | Sequence[float] | None) -> Gr
             "points with that column with --at."
         )
     cells = grid_of(case, grid, bbox)
-    return GridTargets(cells, range(case.observations.steps.count), range(cells.shape[0]))
+    return GridTargets(cells, range(case.mapped.steps.count), range(cells.shape[0]))
 
 
 def grid_of(case: Case, grid: Any, bbox: str | Sequence[float] | None) -> Grid:
@@ -57,7 +57,7 @@ class PointList:
 def read_points(case: Case, at: Any) -> PointList:
     """Points without times repeat for every step. Other columns are kept."""
     table, needs_model, ledger = _open_points(case, at), case.model_is_column, case.ledger
-    steps, position = case.observations.steps, case.observations.surface.value
+    steps, position = case.mapped.steps, case.observations.surface.value
     own = Ledger()
     skip = ["value", "sd"] + ["time", "date"] * (steps.period is None)
     chunks = list(table.chunks(own, skip=skip, keep_origin=True))

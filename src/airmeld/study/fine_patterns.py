@@ -28,7 +28,7 @@ class FinePattern:
     @classmethod
     def read(cls, given: Any, case: Case, targets: GridTargets) -> Self:
         coarse = targets.grid
-        observed, steps = case.observations.quantity, case.observations.steps
+        observed, steps = case.observations.quantity, case.mapped.steps
         opened = open_grid_input(given, case.options)
         field = read_field(opened, observed.pollutant, case.ledger)
         field = timeless_if_alone(in_units(field, observed.pollutant, observed.units))

@@ -145,7 +145,7 @@ class _Job:
 
     def whole_map(self, cells: Cells, title: str | None, path: Path | None) -> xr.Dataset:
         require_cells(math.prod(cells.shape), _TOO_LARGE_TO_HOLD)
-        store, observations = MemoryStore(cells.shape), self.case.observations
+        store, observations = MemoryStore(cells.shape), self.case.mapped
         fit = self._fill(store, cells)
         tally = Tally.of(store.arrays["estimate"], observations.steps.count)
         record, summary = self._account(fit, tally, path)
@@ -161,7 +161,7 @@ class _Job:
     def streamed_map(
         self, cells: Cells, title: str | None, path: Path, restart: bool
     ) -> xr.Dataset:
-        steps, quantity = self.case.observations.steps, self.case.observations.quantity
+        steps, quantity = self.case.mapped.steps, self.case.observations.quantity
         shape = MapShape(
             map_dataset(cells.grid, steps, {}),
             dims_of(cells.grid, steps),
@@ -206,7 +206,7 @@ class _Job:
     def _draw(self, data: xr.Dataset, grid: Grid, tally: Tally, path: Path) -> None:
         from airmeld.report import maps  # Matplotlib is slow to load.
 
-        observations, picture = self.case.observations, path.with_suffix(".png")
+        observations, picture = self.case.mapped, path.with_suffix(".png")
         steps, layers = observations.steps, [maps.ESTIMATE, maps.SD]
         figure = maps.map_figure(data, grid, steps, layers, observations, tally.step_means)
         maps.save_figure(figure, picture)

@@ -66,12 +66,13 @@ def predict_into(
     numbers, steps = count(), case.observations.steps
     fits: list[Fit] = []
     for span in learned_spans(method, case.observations, case.settings):
-        pieces = [(next(numbers), piece) for piece in destination.pieces(span.own)]
+        wanted = range(max(span.own.start - case.lead, 0), max(span.own.stop - case.lead, 0))
+        pieces = [(next(numbers), piece) for piece in destination.pieces(wanted)]
         missing = [numbered for numbered in pieces if not store.has(*numbered)]
         if missing:
             estimator, grids = span.learned.condition(span.observations), case.grids.at(span.seen)
             predictor = _BlockPredictor(
-                estimator, grids, span.seen.start, destination, quantiles, store.dtype
+                estimator, grids, span.seen.start - case.lead, destination, quantiles, store.dtype
             )
             found = run(predictor, (piece for _, piece in missing))
             for done, (numbered, arrays) in enumerate(zip(missing, found, strict=True), 1):

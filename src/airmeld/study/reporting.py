@@ -179,5 +179,7 @@ def _readings(saved: SavedMap) -> Readings | None:
     north, east, step, value, kind = (
         group[name].to_numpy() for name in (*fused.grid.surface.value, "step", "value", "kind")
     )
-    first = fused.errors.steps[0] if fused.errors else 0  # The map may be a part of the one saved.
+    # The observations may begin before the map, which may itself be a part of the one saved.
+    lead = saved.record["settings"].get("lead_in_steps", 0)
+    first = fused.errors.steps[0] if fused.errors else lead
     return Readings(north, east, step - first, value, kind == Kind.SENSOR)

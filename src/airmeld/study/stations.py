@@ -55,7 +55,7 @@ def observations_from(
         if not wanted.any():
             raise InputError(
                 f"The stations run from {str(labels.min())[:16]} to {str(labels.max())[:16]}, "
-                "which --start and --end leave out. A forecast needs some of them too."
+                "which --start and --end leave out."
             )
         ledger.leave_out("outside --start and --end", int(np.sum(~wanted)))
         frame = frame.filter(wanted)
