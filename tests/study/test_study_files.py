@@ -73,9 +73,21 @@ def test_a_metric_and_a_cohort_are_steps_too(study):
     days = stations(pd.date_range("2010-01-01", "2010-01-31").strftime("%Y-%m-%d"), count=4)
     days.rename(columns={"value": "reading"}).to_csv(study.parent / "in/stations.csv", index=False)
     (study.parent / "in/at.csv").write_text("id,lat,lon,start,end\n1,39,-101,2010-01,2010-02\n")
-    more = "[metric]\nname = 'mean'\nperiod = 'month'\n[cohort]\nat = 'in/at.csv'\n"
+    more = "[metric]\nname = 'Mean'\nperiod = 'month'\n[cohort]\nat = 'in/at.csv'\n"
     study.write_text(STUDY + more)
     assert pd.read_csv(run(study).results["cohort"])["covered"][0] == pytest.approx(31 / 59)
+
+
+def test_a_study_chooses_its_correction(tmp_path):
+    hours = pd.date_range("2020-01-01", periods=24, freq="h", tz="UTC")
+    readings = pd.DataFrame({"site": "a", "time": hours, "atm": 10.0 + np.arange(24)})
+    readings.to_csv(tmp_path / "sensors.csv", index=False)
+    (tmp_path / "study.toml").write_text(
+        "version = 1\n[inputs]\nsensors = 'sensors.csv'\n"
+        "[correct]\nmethod = 'lrapa'\nperiod = 'hour'\n"
+    )
+    corrected = pd.read_csv(run(tmp_path / "study.toml").results["correct"])
+    assert set(corrected["method"]) == {"lrapa"}
 
 
 def test_a_killed_run_leaves_nothing_half_written_and_the_next_finishes(study):
@@ -93,6 +105,7 @@ def test_a_killed_run_leaves_nothing_half_written_and_the_next_finishes(study):
         ("[exposure]", "[exposur]", "Did you mean 'exposure'?"),
         ("end = 2010", "ramp_bins = 'ten'", "ramp_bins takes a whole number"),
         ('"mean"', '"meen"', "Did you mean 'mean'?"),
+        ("[40]", "[40]\n[correct]\nmethod = 'lrpa'", "Did you mean 'lrapa'?"),
         ("[40]", "['whom']", "Did you mean 'who'?"),
         ("[40]", "['us']", "[exposure]: The threshold us is for"),
         ("[40]", "['who-8h']\n[metric]\nname = 'mean'", "[exposure]: The threshold who-8h is for"),

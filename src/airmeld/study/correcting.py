@@ -32,8 +32,6 @@ from airmeld.study.results import deliver, tally
 if TYPE_CHECKING:
     import pandas as pd
 
-    from airmeld.study.calibrating import Calibration
-
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
@@ -43,7 +41,7 @@ def correct(
     paths: Any,
     *,
     period: str = "day",
-    method: "PathLike | Calibration | FittedCorrection" = "epa",
+    method: Any = "epa",
     sites: Any = None,
     start: Any = None,
     end: Any = None,

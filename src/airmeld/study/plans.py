@@ -124,7 +124,7 @@ def plan(study: Study) -> list[Step]:
 def _implied(study: Study) -> dict[str, Any]:
     """What the rest of the file tells `fuse`. A lone date cannot show that it starts a year."""
     metric = study.sections.get("metric", {})
-    is_yearly = metric and Request(metric["name"], Quantity()).unit == "Y"
+    is_yearly = metric and Request(metric["name"].lower(), Quantity()).unit == "Y"
     return {"title": study.title, "step": metric.get("period", "year" if is_yearly else None)}
 
 

@@ -16,6 +16,7 @@ from airmeld.ledger import Ledger
 from airmeld.metrics import catalogue
 from airmeld.periods import Period, Window
 from airmeld.population.thresholds import check_threshold
+from airmeld.sensors.corrections import recipe_named
 from airmeld.study.following import parse_lag
 from airmeld.study.map_grids import is_spacing
 from airmeld.study.peopling import MAX_REGIONS
@@ -33,6 +34,11 @@ def _fusion_methods(given: str) -> None:
     for name in given.split(","):
         if name.strip().lower() != "paper":
             Method.named(name)
+
+
+def _correction(given: Any) -> None:
+    if not isinstance(given, Path):
+        recipe_named(str(given))
 
 
 def _grid(given: Any) -> None:
@@ -55,7 +61,7 @@ _PARSERS: dict[str, Callable[[Any], object]] = {
 
 
 def check_values(command: str, options: dict[str, Any]) -> None:
-    parsers = _PARSERS | ({} if command == "correct" else {"method": _fusion_methods})
+    parsers = _PARSERS | {"method": _correction if command == "correct" else _fusion_methods}
     for key in (key for key in options if key in parsers):
         for value in as_list(options[key]):
             parsers[key](value)
