@@ -67,6 +67,27 @@ def test_compare_refuses_maps_of_different_times():
         airmeld.compare(first, second)
 
 
+def test_diagnose_refuses_points_with_no_station_near_in_time(tmp_path):
+    stations = pd.concat([STATIONS.assign(time=day) for day in ("2020-01-01", "2020-01-10")])
+    point = pd.DataFrame({"lat": [11], "lon": [171], "time": "2020-01-05"})
+    with pytest.raises(airmeld.InputError, match="there is no curve"):
+        airmeld.diagnose(stations, model=MODEL, at=point, output=tmp_path)
+
+
+def test_a_covariate_may_be_a_dataset_or_a_table_of_cells():
+    def estimate(height):
+        return airmeld.fuse(STATIONS, method="drift", covariate={"h": height}, grid=10)["estimate"]
+
+    for given in (MODEL.to_dataset(), MODEL.to_dataframe("value").reset_index()):
+        xr.testing.assert_allclose(estimate(given), estimate(MODEL))
+
+
+@pytest.mark.parametrize("given", [MODEL.to_numpy(), [], [MODEL, MODEL]])
+def test_what_is_no_grid_is_refused(given):
+    with pytest.raises(airmeld.InputError, match="Give a grid as paths"):
+        airmeld.compare(given, MODEL)
+
+
 def test_diagnose_gives_ramps_errors_and_curves(tmp_path):
     at = {
         name: xr.DataArray(STATIONS[name].clip(-limit, limit))

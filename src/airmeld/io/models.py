@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 import xarray as xr
 
 from airmeld.arrays import Floats
@@ -41,8 +42,12 @@ def open_grid_input(given: Any, options: TableOptions) -> GridInput:
         return GridInput(name, [], [given.to_dataset(name=name)], name)
     if isinstance(given, xr.Dataset):
         return GridInput("the dataset", [], [given])
-    if not isinstance(as_list(given)[0], str | os.PathLike):
+    if isinstance(given, pl.DataFrame | pl.LazyFrame) or hasattr(given, "reset_index"):
         return GridInput("the table", [], [_cells(given, None, options)])
+    if not (as_list(given) and all(isinstance(each, str | os.PathLike) for each in as_list(given))):
+        raise InputError(
+            f"Give a grid as paths, one xarray object or one table, not {type(given).__name__}."
+        )
 
     paths, asked = zip(*map(split_variable, as_list(given)), strict=True)
     variable, _, index = (asked[0] or "").removesuffix("]").partition("[")
@@ -100,12 +105,17 @@ def read_field(grids: GridInput, pollutant: str | None, ledger: Ledger | None = 
     with concerning(grids.name):
         parts = [_part(data, grids, pollutant) for data in grids.datasets]
         field = parts[0] if len(parts) == 1 and _in_order(parts[0]) else _joined(parts)
-    stored = _variable(grids.datasets[0], grids.variable, pollutant)
+    stored = stored_variable(grids, pollutant)
     if _is_packed(stored):
         field = unpacked_once(field, np.promote_types(stored.dtype, np.float32))
     if ledger is not None:
         ledger.checksums |= {source.name: source.checksum() for source in grids.sources}
     return field
+
+
+def stored_variable(grids: GridInput, pollutant: str | None = None) -> xr.DataArray:
+    """The one that `read_field` takes, as the first file has it."""
+    return _variable(grids.datasets[0], grids.variable, pollutant)
 
 
 def _is_packed(variable: xr.DataArray) -> bool:

@@ -13,7 +13,7 @@ from airmeld.fields import Field
 from airmeld.fusion.alignment import AlignedModel, align
 from airmeld.fusion.mapping import Grids, evaluate_at
 from airmeld.io import cells
-from airmeld.io.models import GridInput, open_grid_input, read_field
+from airmeld.io.models import GridInput, open_grid_input, read_field, stored_variable
 from airmeld.io.options import TableOptions, as_list
 from airmeld.io.tables import EXTRA, Table
 from airmeld.ledger import Ledger, listed
@@ -38,11 +38,9 @@ class CovariateSource:
         if grid is None:
             return cls(Covariate(name, {} if in_classes else None))
         field = replace(read_field(grid, None, ledger), quantity=Quantity())
-        attrs = grid.datasets[0][field.name.rpartition(":")[2]].attrs
-        codes, words = (
-            np.ravel(attrs.get("flag_values", [])),
-            attrs.get("flag_meanings", "").split(),
-        )
+        attrs = stored_variable(grid).attrs
+        codes = np.ravel(attrs.get("flag_values", []))
+        words = attrs.get("flag_meanings", "").split()
         names = dict(zip(map(float, codes), words, strict=False))
         return cls(Covariate(name, names if in_classes or names else None), field)
 

@@ -95,6 +95,11 @@ def diagnose(
     wrote = f"\nWrote {' and '.join(names)} in {folder}" if folder else ""
     if points:
         curves = _curves(points, found)
+        if curves.is_empty():
+            raise InputError(
+                "No station has a value near the points' times, so there is no curve. Give other "
+                "times, or a larger --ramp-window."
+            )
         if folder:
             write_table(curves, folder / names[0], record)
             save_figure(curves_figure(curves, observations.quantity.units), folder / names[1])
