@@ -45,7 +45,7 @@ def runner_for(scheduler: Any, threads: int | None = None) -> Iterator[Runner]:
         yield partial(_run_on, client)
     except KilledWorker as error:
         raise InputError(
-            "One block killed several workers in turn. Give each worker more memory, and run the "
+            "One task killed several workers in turn. Give each worker more memory, and run the "
             "same command again."
         ) from error
     finally:

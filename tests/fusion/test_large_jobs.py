@@ -10,12 +10,13 @@ import pandas as pd
 import pytest
 import xarray as xr
 from hourly_records import HOURS, model, network
-from small_maps import COVARIANCE, SOUTH, WEST, people
+from small_maps import COVARIANCE, SOUTH, WEST, boxes, people
 
 from airmeld import InputError, composite_weights, exposure, fuse, run, targets
 from airmeld.fusion import spans
 from airmeld.io import stores
 from airmeld.io.maps import read_group
+from airmeld.io.unfinished import unfinished_output
 from airmeld.study import predicting
 
 GIVEN = {"method": "mean+bme", "covariance": COVARIANCE}
@@ -31,7 +32,7 @@ def small_pieces(monkeypatch):
 @pytest.fixture
 def predicted(monkeypatch):
     """Counts the pieces that are predicted, and stops a job at the step and row `stop_at`."""
-    predict = predicting._BlockPredictor.__call__
+    predict = predicting._PiecePredictor.__call__
 
     def counting(self, piece):
         if (piece[0].start, piece[1].start) >= counting.stop_at:
@@ -40,14 +41,14 @@ def predicted(monkeypatch):
         return predict(self, piece)
 
     counting.pieces, counting.stop_at = [], (np.inf,)
-    monkeypatch.setattr(predicting._BlockPredictor, "__call__", counting)
+    monkeypatch.setattr(predicting._PiecePredictor, "__call__", counting)
     return counting
 
 
 def stop_halfway(predicted, path, **options):
     predicted.stop_at = (32, 0)
     with pytest.raises(KeyboardInterrupt):
-        fuse(network(), model=model(), **GIVEN | options, output=path)
+        fuse(network(), **GIVEN | {"model": model()} | options, output=path)
     predicted.pieces, predicted.stop_at = [], (np.inf,)
 
 
@@ -150,6 +151,28 @@ def test_a_study_resumes_its_map_or_starts_again_if_it_has_changed(tmp_path, pre
         assert [path.name for path in (tmp_path / "results").iterdir()] == ["fuse"]
 
 
+def test_another_field_of_the_same_polygons_does_not_resume(tmp_path, predicted, small_pieces):
+    boxes(
+        path := tmp_path / "halves.json", w=(WEST, SOUTH, WEST + 2, 50), e=(WEST + 2, SOUTH, 0, 50)
+    )
+    content = json.loads(path.read_text())
+    for feature in content["features"]:
+        feature["properties"]["land"] = "all"
+    path.write_text(json.dumps(content))
+    options = {"model": [model(), model("other", 0.3)], "method": "m3fusion"}
+    stop_halfway(predicted, tmp_path / "map.nc", **options, regions=f"{path}:name")
+    with pytest.raises(InputError, match="differ from these"):
+        fuse(network(), **GIVEN | options, regions=f"{path}:land", output=tmp_path / "map.nc")
+
+
+def test_a_second_job_leaves_a_running_one_alone(tmp_path):
+    with unfinished_output(tmp_path / "map.nc", "another job", restart=False) as running:
+        running.begin()
+        with pytest.raises(InputError, match="Another job is writing"):
+            fuse(network(), model=model(), **GIVEN, output=tmp_path / "map.nc", restart=True)
+        assert running.folder.exists()
+
+
 KILLED = """
 import os, signal, sys
 from airmeld import targets
@@ -171,7 +194,7 @@ def test_a_killed_command_resumes(tmp_path, cli):
     words = ["fuse", "--stations", "stations.csv", "--model", "model.nc", "-o", "map.nc"]
     killed = subprocess.run([sys.executable, "-c", KILLED, *words], cwd=tmp_path)
     assert killed.returncode == -signal.SIGKILL
-    assert "Resuming, with 5 blocks done already" in cli(*words).output
+    assert "Resuming, with 5 pieces done already" in cli(*words).output
     expected = fuse("stations.csv", model="model.nc")
     with xr.open_dataset(tmp_path / "map.nc") as resumed:
         np.testing.assert_allclose(resumed["estimate"], expected["estimate"], rtol=1e-10)

@@ -9,6 +9,7 @@ from played_services import BOX, DAY, EAST, HOUR, SITES, WEST, Reply, air, secon
 
 import airmeld
 from airmeld import InputError, fetch
+from airmeld.services import clock
 
 MONITORS = ["aqs", "airdata", "airnow", "openaq", "toar"]
 NEW_YEAR = {"start": "2020-12-31", "end": "2021-01-01"}
@@ -185,3 +186,15 @@ def test_an_oversize_fetch_is_refused_after_the_list(server):
     with pytest.raises(InputError, match="one fetch may take 2,000,000"):
         fetch("purpleair", bbox=BOX, period="raw", start=2019, budget=10**12, output="out")
     assert len(server.requests) == 1
+
+
+def test_an_outage_neither_removes_rows_nor_is_remembered(server, monkeypatch):
+    asked = {"start": "2024-08-01", "end": "2024-08-01", "output": "data"}
+    (file,) = fetch("airnow", bbox=BOX, **asked).files
+    before, wider = file.read_text(), "-124,36,-120,39"
+    with monkeypatch.context() as outage:
+        outage.setattr(type(server), "airnow", lambda *request: [])
+        assert fetch("airnow", bbox=wider, **asked).rows == 0
+    assert file.read_text() == before
+    clock.sleep(3600)
+    assert fetch("airnow", bbox=wider, **asked).rows > 0

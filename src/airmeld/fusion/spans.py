@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from airmeld.arrays import Ints
+from airmeld.arrays import Floats, Ints
 from airmeld.fusion.bme import OffsetWithBme
 from airmeld.fusion.chaining import Chained
 from airmeld.fusion.estimator import Learned
@@ -18,6 +18,7 @@ from airmeld.fusion.layered import Layered
 from airmeld.fusion.methods import Method, Settings
 from airmeld.fusion.soft_ramp import SoftRamp
 from airmeld.observations import Observations
+from airmeld.periods import Steps
 
 MOST_AT_ONCE = 500_000
 """A record with more observations than this is cut into spans of a third as many."""
@@ -39,7 +40,7 @@ def learned_spans(method: Method, observations: Observations, settings: Settings
     count = observations.steps.count
     edges = [0, *_cuts(observations), count]
     if len(edges) > 2 and method.has_bme:
-        pilot = method.learn(observations.at_steps(_sampled_steps(observations)), settings)
+        pilot = method.learn(_sample_of(observations), settings)
         settings = _following(pilot, settings)
     for first, stop in pairwise(edges):
         margin = max(min(_MARGIN, (stop - first) // 5), settings.ramp.window, 1)
@@ -57,6 +58,23 @@ def _cuts(observations: Observations) -> list[int]:
     wanted = observations.step[np.arange(1, spans) * len(observations) // spans]
     places = np.searchsorted(monitored, wanted).clip(max=len(monitored) - 1)
     return monitored[np.unique(places[places > 0])].tolist()
+
+
+@dataclass(frozen=True)
+class _Picked(Steps):
+    """Steps from all over a record, which keep their true distances in time."""
+
+    true_days: tuple[float, ...] = ()
+
+    @property
+    def days(self) -> Floats:
+        return np.array(self.true_days)
+
+
+def _sample_of(observations: Observations) -> Observations:
+    picked = _sampled_steps(observations)
+    sample, days = observations.at_steps(picked), observations.steps.days[picked]
+    return replace(sample, steps=_Picked(**vars(sample.steps), true_days=tuple(days)))
 
 
 def _sampled_steps(observations: Observations) -> Ints:

@@ -1,4 +1,4 @@
-"""Where predictions go, a block at a time: into memory, or straight into netCDF or Zarr."""
+"""Where predictions go, a piece at a time: into memory, or straight into netCDF or Zarr."""
 
 import logging
 import math
@@ -51,8 +51,8 @@ class MapShape:
 
     empty: xr.Dataset
     dims: tuple[str, ...]
-    block: tuple[int, int, int]
-    """The steps, rows and columns of a whole block."""
+    piece: tuple[int, int, int]
+    """The steps, rows and columns of a whole piece."""
     attrs_of: Callable[[str], dict[str, Any]]
 
     @property
@@ -67,7 +67,7 @@ class MapShape:
 
 
 class FileStore:
-    """A file that is closed between blocks, and whose layout no block changes, survives a kill."""
+    """A file that is closed between pieces, and whose layout no piece changes, survives a kill."""
 
     def __init__(self, unfinished: Unfinished, shape: MapShape, variables: int) -> None:
         """`variables` is how many are expected, for the check on the disk's room."""
@@ -76,7 +76,7 @@ class FileStore:
         values = math.prod(shape.sizes)
         self.dtype = np.dtype(float if values <= MAX_CELLS else np.float32)
         if unfinished.checksums and self._opens():
-            log.info(f"Resuming, with {len(unfinished.checksums):,} blocks done already.")
+            log.info(f"Resuming, with {len(unfinished.checksums):,} pieces done already.")
             return
         with writing(self._path.name):
             unfinished.begin()
@@ -94,7 +94,7 @@ class FileStore:
             write_whole(shape.empty, self._path)
 
     def has(self, number: int, piece: Piece) -> bool:
-        """A machine that goes down can lose what the journal lists, so each block is read back."""
+        """A machine that goes down can lose what the journal lists, so each piece is read back."""
         if number not in self._unfinished.checksums:
             return False
         try:
@@ -167,7 +167,7 @@ class FileStore:
         if positions := [n for n in ("lat", "lon", "y_km", "x_km") if _is_auxiliary(shape, n)]:
             attrs |= {"coordinates": " ".join(positions)}
         if self._is_zarr:
-            _, rows, columns = shape.block
+            _, rows, columns = shape.piece
             chunk = (max(_FEWEST_IN_A_CHUNK // (rows * columns), 1), rows, columns)
             return file.create_array(
                 name,

@@ -116,7 +116,9 @@ class Download:
                 placed = {name: pl.lit("") for name in task.series.columns}
                 rows.with_columns(**placed).select(service.site.alias("site"), *service.position)
             now = clock.now()
-            cut = service.final_until(rows, now)
+            # An empty reply may be an outage, so where asking is free it is never final.
+            is_doubtful = not rows.height and not service.price(task)
+            cut = span.start if is_doubtful else service.final_until(rows, now)
             final, recent = span.within(Span(span.start, cut)), span.within(Span(cut, span.stop))
             pieces = [
                 (part, expires, rows.filter(part.holds(service.seconds)) if rows.height else rows)

@@ -46,24 +46,26 @@ class Folder:
     def add(
         self, rows: pl.DataFrame, year: Span, is_whole: bool, record: dict[str, Any]
     ) -> Path | None:
-        """Merge the rows of a span into its year's file. Returns that, unless it has no rows.
+        """Merge the rows of a span into its year's file. Returns that, unless there are none.
 
-        If they are the whole of what the service has there, any others have been withdrawn.
+        If they are the whole of what the service has there, any others at their times have
+        been withdrawn. A time with no row at all is more likely an outage, and keeps what it has.
         """
         service, path = self.service, self.file_for(year)
         before = _own_checksum(path)
+        if not rows.height:
+            return None
         table = rows
         if before:
             old = pl.read_csv(path, infer_schema=False, glob=False)
-            sites = rows.select(service.site).to_series().unique().to_list() if rows.height else []
+            sites, times = (
+                rows.select(key).to_series().unique().implode()
+                for key in (service.site, service.seconds)
+            )
             is_renewed = service.site.is_in(sites) | (service.is_in_place & is_whole)
-            is_stale = year.holds(service.seconds) & is_renewed & service.revises
+            is_stale = service.seconds.is_in(times) & is_renewed & service.revises
             kept = old.filter(~is_stale.fill_null(False))
             table = service.joined(pl.concat([rows, kept], how="diagonal"))
-        if not table.height:
-            for file in (path, _sidecar(path)) if before else ():
-                file.unlink()
-            return None
         earlier = _record_of(path)["fetches"] if before else []
         record = dict(record)
         settings = record.pop("settings")

@@ -25,6 +25,8 @@ def fingerprint_of(
     facts += [sorted(case.ledger.checksums.values()), observations.quantity]
     facts += [observations.model_names, observations.covariate_kinds]
     facts += [case.given.get("downscale"), [grid.level for grid in case.grid_inputs]]
+    if regions := case.settings.regions:
+        facts += [regions.names, regions.owner.tolist()]
     digest = hashlib.sha256(repr(facts).encode())
     unfiled = [data for grid in case.grid_inputs if not grid.sources for data in grid.datasets]
     arrays = [

@@ -22,7 +22,7 @@ from airmeld.io.options import as_list
 from airmeld.io.outputs import GRID_SUFFIXES, TABLE_SUFFIXES, check_output, provenance, write_table
 from airmeld.io.sources import PathLike
 from airmeld.io.stores import STREAMED_SUFFIXES, FileStore, MapShape, MemoryStore
-from airmeld.io.unfinished import Unfinished
+from airmeld.io.unfinished import unfinished_output
 from airmeld.ledger import counted
 from airmeld.study import fused_maps
 from airmeld.study.cases import Case, CaseKeywords, load_case
@@ -77,9 +77,9 @@ def fuse(
         quantile: Shares such as 0.05, each of which adds a variable such as `q05`.
         title: For the map and its picture.
         output: A file to write. A map also gets a PNG beside it. netCDF and Zarr are written a
-            block at a time, so they may be of any size, and a stopped job resumes.
+            piece at a time, so they may be of any size, and a stopped job resumes.
         restart: Whether to discard what a stopped job has left of this output.
-        scheduler: The address of a Dask scheduler, or a `distributed.Client`, to run the blocks.
+        scheduler: The address of a Dask scheduler, or a `distributed.Client`, to run the pieces.
         **options: `covariate`, `covariance`, `neighbours`, `start`, `end`, `column`, `units` and
             the others of `airmeld.study.cases.CaseKeywords`.
 
@@ -169,7 +169,7 @@ class _Job:
             partial(fused_maps.attrs_of, quantity),
         )
         fingerprint = fingerprint_of(self.case, self.method, self.quantiles, shape.empty)
-        with Unfinished(path, fingerprint, restart) as unfinished:
+        with unfinished_output(path, fingerprint, restart) as unfinished:
             store = FileStore(unfinished, shape, len(_ALWAYS) + 1 + len(self.quantiles))
             fit = self._fill(store, cells)
             with store.so_far() as data:

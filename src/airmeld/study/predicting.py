@@ -1,4 +1,4 @@
-"""Fits a method and fills a store with its predictions, a span and then a block at a time."""
+"""Fits a method and fills a store with its predictions, a span and then a piece at a time."""
 
 import logging
 from collections.abc import Sequence
@@ -36,8 +36,8 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class _BlockPredictor:
-    """All that a worker needs to predict any block of one span."""
+class _PiecePredictor:
+    """All that a worker needs to predict any piece of one span."""
 
     estimator: Estimator
     grids: Grids
@@ -61,7 +61,7 @@ def predict_into(
     quantiles: Sequence[float],
     run: Runner,
 ) -> Fit:
-    """Blocks that the store has already are passed over."""
+    """Pieces that the store has already are passed over."""
     log.debug("Fitting", extra={"progress": (0, 1)})
     numbers, steps = count(), case.observations.steps
     fits: list[Fit] = []
@@ -71,7 +71,7 @@ def predict_into(
         missing = [numbered for numbered in pieces if not store.has(*numbered)]
         if missing:
             estimator, grids = span.learned.condition(span.observations), case.grids.at(span.seen)
-            predictor = _BlockPredictor(
+            predictor = _PiecePredictor(
                 estimator, grids, span.seen.start - case.lead, destination, quantiles, store.dtype
             )
             found = run(predictor, (piece for _, piece in missing))
