@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -105,10 +106,16 @@ class Axis:
     def bounds(self) -> Floats:
         return np.column_stack([self.edges[:-1], self.edges[1:]])
 
+    @cached_property
+    def _positions(self) -> Floats:
+        return np.arange(len(self) + 1.0)
+
     def bracket(self, at: Floats, wraps: bool = False) -> tuple[Ints, Ints, Floats, Mask]:
         """The centres on each side, the second's weight, and whether the axis covers the point."""
         centres = np.append(self.centres, self.centres[0] + 360) if wraps else self.centres
-        position = np.interp(np.nan_to_num(at), centres, np.arange(len(centres)))
+        position = np.interp(
+            np.where(np.isnan(at), 0, at), centres, self._positions[: len(centres)]
+        )
         first = position.astype(np.int64)
         inside = wraps | ((self.edges[0] - _SLACK <= at) & (at <= self.edges[-1] + _SLACK))
         return first % len(self), (first + 1) % len(self), position - first, inside

@@ -1,5 +1,6 @@
 """Matches a model's frames to the steps of the observations."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -17,6 +18,8 @@ from airmeld.metrics.series import Unit
 from airmeld.periods import Steps
 from airmeld.units import MICROGRAMS, Quantity
 
+_VALUES_AT_ONCE = 1 << 17
+"""Small frames are read many at a time, since each read has a fixed cost."""
 _MARGINS = {"osdma8": np.timedelta64(93, "D")}
 """How far past its period a metric looks, where that is more than a day or two."""
 
@@ -55,13 +58,14 @@ class AlignedModel:
     def _frame(self) -> Recent[Floats]:
         field = self.field
 
+        at_once = max(_VALUES_AT_ONCE // math.prod(field.grid.shape), 1)
+        run = Recent(lambda first: field.load(slice(first, first + at_once), slice(None)))
+
         def frame(first: int, stop: int) -> Floats:
+            if stop == first + 1:
+                return run(first - first % at_once)[first % at_once]
             values = field.load(slice(first, stop), slice(None))
-            return (
-                values[0]
-                if stop == first + 1
-                else average(values, np.array([0, stop - first]), 1).mean[0]
-            )
+            return average(values, np.array([0, stop - first]), 1).mean[0]
 
         return Recent(frame)
 

@@ -25,6 +25,11 @@ class SparseKriging:
         spread = np.isin(samples.site, sites[farthest_first(samples.xyz[first], most)[0]])
         self._samples, self._values = samples[spread], values[spread]
         self._covariance = covariance
+        kept, steps = self._samples, len(samples.step_days)
+        self._by_site = np.lexsort((kept.step, kept.site))
+        # Twice the steps apart, so that a site's closest key is always one of its own.
+        self._keys = (kept.site * 2 * steps + kept.step)[self._by_site]
+        self._site_keys = np.unique(kept.site) * 2 * steps
         self._selection_at = Recent(self._select)
 
     def at(self, targets: Floats, step: int) -> tuple[Floats, Floats]:
@@ -40,8 +45,11 @@ class SparseKriging:
     def _select(self, step: int) -> tuple[Floats, Floats, Floats, Floats]:
         """Each site's sample closest in time: positions, lags, L⁻¹, and the values times L⁻¹."""
         samples, covariance = self._samples, self._covariance
-        by_lag = np.argsort(abs(samples.step - step), kind="stable")
-        rows = by_lag[np.unique(samples.site[by_lag], return_index=True)[1]]
+        keys, wanted = self._keys, self._site_keys + step
+        later = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+        earlier = np.maximum(later - 1, 0)
+        is_closer = abs(keys[later] - wanted) < abs(keys[earlier] - wanted)
+        rows = self._by_site[np.where(is_closer, later, earlier)]
         chosen = samples[rows]
         lags = samples.step_days[chosen.step] - samples.step_days[step]
         noise = covariance.nugget + chosen.error_variance + chosen.lasting_variance
