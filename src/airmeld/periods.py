@@ -12,6 +12,8 @@ from airmeld.errors import InputError
 Unit = Literal["Y", "M", "D", "s"]
 
 MAX_STEPS = 1_000_000
+OUTSIDE_WINDOW = "outside --start and --end"
+"""The ledger's reason for the rows that a `Window` does not hold."""
 _HOUR = 3600
 _NAMES: dict[Unit, str] = {"Y": "year", "M": "month", "D": "day", "s": "hour"}
 

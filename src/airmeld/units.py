@@ -43,6 +43,11 @@ class Quantity:
     pollutant: str | None = None
     metric: str | None = None
 
+    @property
+    def stated(self) -> dict[str, str]:
+        """The parts that are known, by name."""
+        return {name: said for name, said in vars(self).items() if said}
+
 
 def pollutant_in(text: str) -> str | None:
     """The pollutant that a name or an AQS parameter code speaks of."""

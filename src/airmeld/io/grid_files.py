@@ -61,9 +61,7 @@ def _from_geotiff(path: Path) -> xr.Dataset:
 def from_cell_table(table: Table, column: str) -> xr.Dataset:
     """A table with a row for each cell and time. Cells that fill a lattice become a grid."""
     surface = Surface.SPHERE if table.has("lat") or not table.has("x_km") else Surface.PLANE
-    for name in (*surface.value, column):
-        if not table.has(name):
-            raise table.lacks(name)
+    table.require(*surface.value, column)
     chunks = list(table.chunks(Ledger(), keep_origin=True))
     if not chunks:
         raise InputError("it has no usable rows.")

@@ -45,9 +45,8 @@ def open_inputs(
     """The tables that hold what is wanted. A list of sites among them supplies positions."""
     lists = [Table.open(item, options) for item in gather(sites)]
     for table in lists:
-        for name in ("site", "lat", "lon"):
-            if not table.has(name) and not table.layout.refine:
-                raise table.lacks(name)
+        if not table.layout.refine:
+            table.require("site", "lat", "lon")
     known = _site_list(lists, ledger)
     opened = list(_open_each(items, options, known, ledger))
     if wanted is None:

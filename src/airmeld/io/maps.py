@@ -32,8 +32,7 @@ def map_dataset(
     grid: Grid, steps: Steps, variables: Mapping[str, tuple[Floats, dict[str, Any]]]
 ) -> xr.Dataset:
     """`variables` holds the values, in the order (step, row, column), and their attributes."""
-    coordinates, dims = _grid_coordinates(grid)
-    shape = grid.shape[-len(dims) :]
+    coordinates, dims, shape = _grid_coordinates(grid), dims_of(grid, steps), _grid_shape(grid)
     if steps.period:
         clock = "local standard dates" if steps.period.is_dated else "UTC"
         attrs = {
@@ -46,7 +45,7 @@ def map_dataset(
         bounds = np.column_stack([steps.starts, steps.edges[1:]])
         coordinates["time"] = ("time", steps.starts, attrs, stored)
         coordinates["time_bounds"] = (("time", "bounds"), bounds, {}, stored)
-        dims, shape = ("time", *dims), (steps.count, *shape)
+        shape = (steps.count, *shape)
     mapping = {"grid_mapping": "crs"} if "crs" in coordinates else {}
     return xr.Dataset(
         {
@@ -58,31 +57,46 @@ def map_dataset(
     )
 
 
+def provenance_attrs(record: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        "history": f"{record['software']} {record['command']}",
+        "provenance": json.dumps(record, ensure_ascii=False),
+    }
+
+
 def dims_of(grid: Grid, steps: Steps) -> tuple[str, ...]:
-    across = ("cell",) if isinstance(grid, CellList) else ("y", "x")
-    return ("time",) * bool(steps.period) + (
-        across if isinstance(grid, Mesh) else grid.surface.value
-    )
+    return ("time", *_grid_dims(grid)) if steps.period else _grid_dims(grid)
+
+
+def _grid_dims(grid: Grid) -> tuple[str, ...]:
+    if isinstance(grid, CellList):
+        return ("cell",)
+    return ("y", "x") if isinstance(grid, Mesh) else grid.surface.value
+
+
+def _grid_shape(grid: Grid) -> tuple[int, ...]:
+    """A list of cells is held as one row, and written without it."""
+    return grid.shape[1:] if isinstance(grid, CellList) else grid.shape
 
 
 def field_array(field: Field) -> xr.DataArray:
     """All of a model's frames."""
     require_cells(max(len(field.middles), 1) * math.prod(field.grid.shape))
     values = field.load(slice(None), slice(None))
-    attrs = {name: said for name, said in vars(field.quantity).items() if said}
-    coordinates, dims = _grid_coordinates(field.grid)
+    attrs = field.quantity.stated
+    coordinates = _grid_coordinates(field.grid)
     coordinates = {name: entry for name, entry in coordinates.items() if "bounds" not in entry[0]}
     attrs |= {"grid_mapping": "crs"} if "crs" in coordinates else {}
-    shape = field.grid.shape[-len(dims) :]
+    dims, shape = _grid_dims(field.grid), _grid_shape(field.grid)
     if field.times is not None:
-        coordinates["time"] = field.times if field.time_bounds is None else field.time_bounds[:, 0]
+        coordinates["time"] = field.starts
         dims, shape = ("time", *dims), (len(values), *shape)
     return xr.DataArray(
         values.reshape(shape), coordinates, dims, field.name.rpartition(":")[2], attrs
     )
 
 
-def _grid_coordinates(grid: Grid) -> tuple[dict[str, Any], tuple[str, ...]]:
+def _grid_coordinates(grid: Grid) -> dict[str, Any]:
     def along(names: tuple[str, str]) -> dict[str, Any]:
         axes: dict[str, Axis] = dict(zip(names, (grid.north, grid.east), strict=True))
         centres = {n: (n, a.centres, _AXES[n] | {"bounds": f"{n}_bounds"}) for n, a in axes.items()}
@@ -94,15 +108,14 @@ def _grid_coordinates(grid: Grid) -> tuple[dict[str, Any], tuple[str, ...]]:
         sphere = {"grid_mapping_name": "latitude_longitude", "earth_radius": EARTH_RADIUS_KM * 1000}
         coordinates["crs"] = ((), np.int32(0), sphere)
     if not isinstance(grid, Mesh):
-        return coordinates | along(names), names
-    dims = ("cell",) if isinstance(grid, CellList) else ("y", "x")
+        return coordinates | along(names)
     for name, values in zip(names, grid.centres(), strict=True):
-        coordinates[name] = (dims, values.reshape(grid.shape[-len(dims) :]), _AXES[name])
+        coordinates[name] = (_grid_dims(grid), values.reshape(_grid_shape(grid)), _AXES[name])
     if isinstance(grid, ProjectedGrid):
         from pyproj import CRS
 
         coordinates |= along(("y", "x")) | {"crs": ((), np.int32(0), CRS(grid.crs).to_cf())}
-    return coordinates, dims
+    return coordinates
 
 
 def check_map_format(path: Path | None, grid: Grid) -> None:

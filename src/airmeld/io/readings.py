@@ -133,8 +133,7 @@ class _Reader:
         return [self._read(table) for table in tables]
 
     def _read(self, table: Table) -> tuple[Ledger, list[_Part]]:
-        if not (table.has("time") or table.has("date")):
-            raise table.lacks("time")
+        table.require("time")
         ledger = Ledger()
         for file in table.joined or [table]:
             if file.source:

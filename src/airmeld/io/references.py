@@ -18,8 +18,7 @@ def read_instruments(inputs: Inputs, options: TableOptions, ledger: Ledger) -> l
     """Stamps that state no zone are in `options.tz`. Without that, they stay as written."""
     alike: dict[tuple[bool, bool], list[Table]] = defaultdict(list)
     for table in inputs.tables:
-        if not (table.has("time") or table.has("date")):
-            raise table.lacks("time")
+        table.require("time")
         clock = table.clock(inputs.sites)
         zone = options.tz or (None if clock.is_settled else "UTC")
         alike[clock.dated, clock.is_settled or bool(options.tz)].append(_in_zone(table, zone))

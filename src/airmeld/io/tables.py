@@ -107,6 +107,12 @@ class Table:
     def has(self, *names: str) -> bool:
         return all(name in self.meanings.names or name in self.constants for name in names)
 
+    def require(self, *names: str) -> None:
+        """A date will do for `time`."""
+        for name in names:
+            if not (self.has(name) or (name == "time" and self.has("date"))):
+                raise self.lacks(name)
+
     def lacks(self, name: str) -> InputError:
         """The error for a column that is needed and absent."""
         asked = self.options.columns.get(name)

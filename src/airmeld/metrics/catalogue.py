@@ -7,7 +7,7 @@ import numpy as np
 
 from airmeld.errors import InputError, unknown
 from airmeld.metrics import aqi, ozone
-from airmeld.metrics.series import UNITS, Series, Unit
+from airmeld.metrics.series import UNITS, Series, Unit, is_finer
 from airmeld.units import PPB, Quantity
 
 _WORDS = {unit: word for word, unit in UNITS.items()}
@@ -68,12 +68,12 @@ class Request:
             return self.period
         if self.name.startswith("aqi") and self.source.metric == "nowcast":
             return "h"
-        longer = (unit for unit in metric.periods if "hDMY".index(unit) >= "hDMY".index(finest))
+        longer = (unit for unit in metric.periods if not is_finer(unit, finest))
         return next(longer, metric.periods[0])
 
     def compute(self, series: Series) -> Series:
         unit = self.unit_for(series.unit)
-        if "hDMY".index(unit) < "hDMY".index(series.unit):
+        if is_finer(unit, series.unit):
             raise InputError(
                 f"values by the {_WORDS[series.unit]} cannot give {self.name} by the "
                 f"{_WORDS[unit]}."

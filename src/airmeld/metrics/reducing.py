@@ -94,9 +94,7 @@ def reduce_field(field: Field, request: Request, frames: slice = slice(None)) ->
 
 def _hours_of(field: Field, frames: slice) -> tuple[Times, int]:
     """The hours that the frames stand for, and how many each does: three if it is every third."""
-    starts = np.asarray(field.times if field.time_bounds is None else field.time_bounds[:, 0])[
-        frames
-    ]
+    starts = field.starts[frames]
     interval = usual_interval(starts.astype("M8[s]").astype(np.int64)) or HOUR
     repeats = max(round(interval / HOUR), 1)
     return (starts[:, None] + np.arange(repeats) * np.timedelta64(1, "h")).ravel(), repeats

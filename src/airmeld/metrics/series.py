@@ -12,6 +12,10 @@ Unit = Literal["h", "D", "M", "Y"]
 UNITS: dict[str, Unit] = {"hour": "h", "day": "D", "month": "M", "year": "Y"}
 
 
+def is_finer(unit: Unit, than: Unit) -> bool:
+    return "hDMY".index(unit) < "hDMY".index(than)
+
+
 @dataclass(frozen=True)
 class Series:
     values: Floats
@@ -32,9 +36,6 @@ class Series:
 
     def holding(self, values: Floats) -> Self:
         return replace(self, values=values)
-
-    def is_finer_than(self, unit: Unit) -> bool:
-        return "hDMY".index(self.unit) < "hDMY".index(unit)
 
     def padded(self, before: int, after: int) -> "Series":
         values = np.pad(self.values, [(before, after), (0, 0)], constant_values=np.nan)
@@ -61,7 +62,7 @@ class Series:
 
     def mean(self, unit: Unit, completeness: float) -> "Series":
         """Hours make days first, so that a month agrees with its days."""
-        if not self.is_finer_than(unit):
+        if not is_finer(self.unit, unit):
             return self
         finer = self.mean("D", completeness) if unit != "D" else self
         means, _, first = finer.averages(unit)

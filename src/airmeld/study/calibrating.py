@@ -20,7 +20,7 @@ from airmeld.io.options import Assignments, TableKeywords, TableOptions, as_list
 from airmeld.io.outputs import provenance
 from airmeld.io.sources import PathLike
 from airmeld.ledger import Ledger, listed
-from airmeld.periods import Window
+from airmeld.periods import OUTSIDE_WINDOW, Window
 from airmeld.report.calibration_page import calibration_page
 from airmeld.report.calibration_verdict import calibration_verdict
 from airmeld.sensors.limits import Limits
@@ -140,13 +140,12 @@ def _read_pairs(
                 f"{table.name}: there are no reference values. Name their column with --column "
                 "reference=NAME, or run airmeld collocate to make pairs."
             )
-        if not (table.has("time") or table.has("date")):
-            raise table.lacks("time")
+        table.require("time")
         if table.source:
             ledger.checksums[table.name] = table.source.checksum()
     rows = read_tables(inputs, options, ledger)
     wanted = window.holds(rows["time"].to_numpy())
-    ledger.leave_out("outside --start and --end", int((~wanted).sum()))
+    ledger.leave_out(OUTSIDE_WINDOW, int((~wanted).sum()))
     if not wanted.any():
         raise ledger.nothing_left()
     return rows.filter(wanted).with_columns(

@@ -218,13 +218,12 @@ class _Rows:
     def _with(self, sensor_rows: pl.DataFrame, steps: Steps | None, ledger: Ledger) -> Observations:
         kinds = {Kind.MONITOR: self.monitor_rows, Kind.SENSOR: sensor_rows}
         parts = [rows.with_columns(kind=int(kind)) for kind, rows in kinds.items() if rows.height]
-        quantity, period, surface = vars(self.monitors).values()
+        monitors, quantity = self.monitors, self.monitors.quantity
         if self.sensors:
-            stated = {name: said for name, said in vars(quantity).items() if said}
-            quantity = replace(self.sensors.quantity, **stated)
+            quantity = replace(self.sensors.quantity, **quantity.stated)
         frame = pl.concat(parts, how="diagonal_relaxed")
         observations, frame = observations_from(
-            frame, quantity, period, surface, self.window, ledger, steps
+            frame, quantity, monitors.period, monitors.surface, self.window, ledger, steps
         )
         return replace(
             observations,

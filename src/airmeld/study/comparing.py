@@ -1,7 +1,6 @@
 """`compare`: the difference between two maps, overall and by region."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from airmeld.arrays import Floats
 from airmeld.errors import InputError
 from airmeld.fields import Field
 from airmeld.grids import Grid, Surface, require_cells
-from airmeld.io.maps import map_dataset, write_map
+from airmeld.io.maps import map_dataset, provenance_attrs, write_map
 from airmeld.io.models import in_units, open_grid_input, read_field
 from airmeld.io.options import TableOptions
 from airmeld.io.outputs import provenance, write_table
@@ -98,15 +97,9 @@ def compare(
 
     title, basis = f"{ours.name} less {theirs.name}", "population" if people else "area"
     record = provenance("compare", {"weights": basis}, ledger, maps=list(map(identity, inputs)))
-    attrs = {name: said for name, said in asdict(ours.quantity).items() if said} | {
-        "long_name": title
-    }
+    attrs = ours.quantity.stated | {"long_name": title}
     data = map_dataset(grid, steps, {"difference": (difference, attrs)})
-    data.attrs |= {
-        "title": title,
-        "history": f"{record['software']} compare",
-        "provenance": json.dumps(record),
-    }
+    data.attrs |= {"title": title} | provenance_attrs(record)
     last = table.filter(pl.col("time").eq_missing(pl.col("time").last())).drop("time")
     when = f", in {steps.label(last_step)}" * bool(steps.period)
     summary = (

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast, get_args
 
@@ -21,7 +22,7 @@ from airmeld.io.outputs import TABLE_SUFFIXES, check_output, provenance
 from airmeld.io.readings import SensorFiles
 from airmeld.io.sources import PathLike, Source
 from airmeld.ledger import Ledger, counted
-from airmeld.periods import Window
+from airmeld.periods import OUTSIDE_WINDOW, Window
 from airmeld.sensors.corrections import Recipe, recipe_named
 from airmeld.sensors.health import daily_health
 from airmeld.sensors.limits import Limits
@@ -93,7 +94,8 @@ def correct(
     path = check_output(output, TABLE_SUFFIXES, [*items, *gather(sites), *method_files])
     inputs = open_inputs(items, Holds.SENSORS, TableOptions.parse(**table), sites, ledger)
     files = SensorFiles(inputs, ledger, unused, scheduler)
-    frame = _each_sensor(files, series, limits, Window.parse(start, end), period == "day", ledger)
+    window, by_day = Window.parse(start, end), period == "day"
+    frame = pl.concat(each_sensor(files, len(files), series, limits, window, by_day, ledger))
 
     used = set(frame["method"])
     sources = {each.name: each.source for each in recipe.corrections if each.name in used}
@@ -136,14 +138,8 @@ def health(
     path = check_output(output, TABLE_SUFFIXES, [*items, *gather(sites)])
     inputs = open_inputs(items, Holds.SENSORS, TableOptions.parse(**table), sites, ledger)
     files = SensorFiles(inputs, ledger, ["reference"])
-    frame = _each_sensor(
-        files,
-        lambda readings: daily_health(readings, limits),
-        limits,
-        Window.parse(start, end),
-        True,
-        ledger,
-    )
+    work, window = partial(daily_health, limits=limits), Window.parse(start, end)
+    frame = pl.concat(each_sensor(files, len(files), work, limits, window, True, ledger))
     troubled = frame["problems"].count()
     result = (
         f"{counted(frame['site'].n_unique(), 'sensor')}, {counted(frame.height, 'day')}: "
@@ -172,17 +168,6 @@ def changed_limits(
     return limits if completeness is None else limits.changed({"completeness": completeness})
 
 
-def _each_sensor(
-    files: SensorFiles,
-    work: Callable[[Readings], pl.DataFrame],
-    limits: Limits,
-    window: Window,
-    by_day: bool,
-    ledger: Ledger,
-) -> pl.DataFrame:
-    return pl.concat(each_sensor(files, len(files), work, limits, window, by_day, ledger))
-
-
 def each_sensor(
     sensors: Iterable[Sensor],
     count: int,
@@ -206,13 +191,14 @@ def each_sensor(
         if by_day:
             own.note(f"Days are counted in {offset_name(offset)}", sensor.name)
         first, stop = np.searchsorted(readings.seconds + offset, window.seconds)
-        own.leave_out("outside --start and --end", len(readings) - (stop - first))
+        own.leave_out(OUTSIDE_WINDOW, len(readings) - (stop - first))
         return (work(readings[first:stop]) if stop > first else None), own
 
     frames = []
     for done, (frame, own) in enumerate(run_blocks(process, sensors), 1):
         ledger.absorb(own)
-        frames += [] if frame is None else [frame]
+        if frame is not None:
+            frames.append(frame)
         log.debug("Sensors", extra={"progress": (done, count)})
     if not frames:
         raise ledger.nothing_left()

@@ -18,7 +18,7 @@ from airmeld.ledger import Ledger, counted
 from airmeld.study.cases import Case
 from airmeld.study.covariates import covariates_in, lacks_covariate
 from airmeld.study.map_grids import choose_grid, is_spacing
-from airmeld.study.results import labelled
+from airmeld.study.results import labelled, step_labels
 from airmeld.targets import GridTargets, PointTargets
 
 
@@ -64,11 +64,8 @@ def read_points(case: Case, at: Any) -> PointList:
     if not chunks:
         raise InputError(f"{table.name}: {own.nothing_left()}")
     known = pl.concat(chunks, how="diagonal_relaxed")
-    ours = [
-        n
-        for n in ("site", "time", *position, *["model"] * needs_model)
-        if n in known and (n != "site" or n in table.meanings.names)
-    ]
+    labels = ("site", "time") if "site" in table.meanings.names else ("time",)
+    ours = [name for name in (*labels, *_needed_columns(case)) if name in known]
     used = {table.meanings.columns.get(name) for name in ours if name != "site"} | {*ours, ""}
     others = [name for name in table.raw.names if name not in used]
     extras = [name for name in known.columns if name.startswith(EXTRA)]
@@ -89,8 +86,7 @@ def read_points(case: Case, at: Any) -> PointList:
         step = np.tile(np.arange(steps.count), rows.height)
         rows = rows[np.repeat(np.arange(rows.height), steps.count)]
         if steps.period:
-            starts = pl.Series("time", steps.starts.astype("M8[ms]")[step])
-            rows = rows.insert_column(int("site" in rows), labelled(starts, steps.period.is_dated))
+            rows = rows.insert_column(int("site" in rows), step_labels(steps, step))
     if torn := own.left_out.get(TORN):
         ledger.note(f"{counted(torn, 'line')} cut short or run together got no row", table.name)
     north, east = (rows[name].to_numpy() for name in position)
@@ -105,15 +101,18 @@ def read_points(case: Case, at: Any) -> PointList:
     return PointList(rows.drop(extras), PointTargets(north, east, step, models, covariates))
 
 
+def _needed_columns(case: Case) -> tuple[str, ...]:
+    position = case.observations.surface.value
+    return (*position, "model") if case.model_is_column else position
+
+
 def _open_points(case: Case, at: Any) -> Table:
     if len(items := gather(at)) != 1:
         raise InputError("--at takes one table of points.")
     # Naming each point for its position would take longer than predicting there.
     table = Table.open(items[0], replace(case.options, constants={"site": "1"}))
     table = table.keeping(source.kind.name for source in case.covariates)
-    for name in (*case.observations.surface.value, *["model"] * case.model_is_column):
-        if not table.has(name):
-            raise table.lacks(name)
+    table.require(*_needed_columns(case))
     for source in case.covariates:
         if source.field is None and not table.has(EXTRA + source.kind.name):
             raise lacks_covariate(table, source.kind.name)

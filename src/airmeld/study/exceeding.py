@@ -1,6 +1,5 @@
 """`exceedance`: the probability that a map passes each threshold, and its AQI categories."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ import xarray as xr
 from airmeld.arrays import Floats
 from airmeld.errors import InputError
 from airmeld.grids import require_cells
-from airmeld.io.maps import check_map_format, map_dataset, write_map
+from airmeld.io.maps import check_map_format, map_dataset, provenance_attrs, write_map
 from airmeld.io.options import as_list
 from airmeld.io.outputs import GRID_SUFFIXES, TABLE_SUFFIXES, check_output, provenance
 from airmeld.io.sources import PathLike
@@ -49,11 +48,8 @@ def exceedance(
     check_map_format(path, grid)
     data = exceedance_of(saved, as_list(threshold))
     record = provenance("exceedance", {"threshold": as_list(threshold)}, ledger)
-    data.attrs |= {
-        "title": f"Exceedance: {saved.attrs.get('title', saved.name)}",
-        "history": f"{record['software']} exceedance",
-        "provenance": json.dumps(record, ensure_ascii=False),
-    }
+    data.attrs["title"] = f"Exceedance: {saved.attrs.get('title', saved.name)}"
+    data.attrs |= provenance_attrs(record)
     layers = exceedance_layers(data)
     lines = [_finding(layer, data[layer.variable].to_numpy()) for layer in layers]
     if path:

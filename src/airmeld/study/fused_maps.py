@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from airmeld.fusion.methods import Method
 from airmeld.fusion.prediction import Transform
 from airmeld.fusion.ramp import RampSettings
 from airmeld.grids import Grid
-from airmeld.io.maps import map_dataset
+from airmeld.io.maps import map_dataset, provenance_attrs
 from airmeld.ledger import counted
 from airmeld.observations import Observations
 from airmeld.study.cases import Case
@@ -55,7 +55,7 @@ def attrs_of(quantity: Quantity, variable: str) -> dict[str, Any]:
         return long_name | {"units": "1"}
     if variable == "ramp_variance" and quantity.units:
         quantity = replace(quantity, units=f"({quantity.units})^2")
-    return {name: value for name, value in asdict(quantity).items() if value} | long_name
+    return quantity.stated | long_name
 
 
 def map_attrs(quantity: Quantity, record: dict[str, Any], summary: str) -> dict[str, Any]:
@@ -64,10 +64,9 @@ def map_attrs(quantity: Quantity, record: dict[str, Any], summary: str) -> dict[
     attrs = {
         "title": f"Fused {' '.join(filter(None, names)) or 'map'} (method {fitted['method']})",
         "source": record["software"],
-        "history": f"{record['software']} {record['command']}",
         "method": fitted["method"],
         "transform": str(Transform(**fitted.get("transform", {}))),
-        "provenance": json.dumps(record, ensure_ascii=False),
+        **provenance_attrs(record),
         "summary": summary,
     }
     if "covariance" in fitted:

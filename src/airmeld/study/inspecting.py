@@ -177,7 +177,7 @@ def _describe_grid(finding: Finding, given: Any, options: TableOptions) -> None:
         "cells": f"{grid.shape[0]:,} by {grid.shape[1]:,}",
         "extent": ",".join(f"{edge:.4g}" for edge in grid.extent) + " (west,south,east,north)",
         "period": period,
-        **{name: said for name, said in vars(model.quantity).items() if said},
+        **model.quantity.stated,
     }
     if missing := int(np.isnan(frame).sum()):
         finding.problems.append(f"{counted(missing, 'cell')} missing in the first frame")

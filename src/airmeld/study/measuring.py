@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
@@ -183,14 +183,13 @@ def _of_stations(
 
     labels, value, share, partial = (np.concatenate(parts) for parts in zip(*results, strict=True))
     which = np.repeat(np.arange(records.height), [len(result[0]) for result in results])
-    quantity = request.quantity
     table = records.select(facts)[which].with_columns(
         time=labelled(pl.Series(labels), unit != "h"),
         value=pl.Series(value, nan_to_null=True),
         method=pl.lit(request.name),
         flag=period_flags(value=value, share=share, partial=partial, carried=carried),
         completeness=pl.Series(share),
-        **{name: pl.lit(said) for name, said in asdict(quantity).items() if said},
+        **{name: pl.lit(said) for name, said in request.quantity.stated.items()},
     )
     if unit in "MY":  # One date alone would be read back as a day.
         table = table.with_columns(period=pl.lit(str(Period(cast(Any, unit)))))
@@ -240,8 +239,7 @@ def _of_model(
             "--start and --end."
         )
     steps = Steps.covering(starts[wanted], Period("s", HOUR) if unit == "h" else Period(unit))
-    attrs = {name: said for name, said in asdict(request.quantity).items() if said}
-    attrs["long_name"] = request.name
+    attrs = request.quantity.stated | {"long_name": request.name}
     values = values[wanted[0] : wanted[-1] + 1]
     data = map_dataset(field.grid, steps, {request.name.replace("-", "_"): (values, attrs)})
     summary = (

@@ -1,7 +1,6 @@
 """`read`: any input, as the other commands see it."""
 
 import math
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
@@ -61,7 +60,7 @@ def read_tables(inputs: Inputs, options: TableOptions, ledger: Ledger) -> pl.Dat
         ledger.leave_out("the same site listed again", rows.height - frame.height)
     else:
         measured = read_measurements(inputs, options, ledger, keep_empty=True)
-        quantity = {name: pl.lit(said) for name, said in asdict(measured.quantity).items() if said}
+        quantity = {name: pl.lit(said) for name, said in measured.quantity.stated.items()}
         if measured.period:
             quantity["period"] = pl.lit(str(measured.period))
         frame = measured.frame.with_columns(**quantity)

@@ -84,10 +84,8 @@ def read_sensors(
         ledger.absorb(own)
     inputs = replace(inputs, tables=[each.keeping(extras) for each in inputs.tables])
     measured = read_measurements(inputs, options, ledger)
-    for ours, theirs in zip(
-        vars(measured.quantity).values(), vars(monitors.quantity).values(), strict=True
-    ):
-        if ours and theirs and ours != theirs:
+    for name, ours in measured.quantity.stated.items():
+        if (theirs := monitors.quantity.stated.get(name, ours)) != ours:
             raise InputError(f"The sensors hold {ours}, and the stations {theirs}. Give like data.")
     frame = with_positions(inputs, measured.frame, monitors.surface, ledger)
     frame = frame.drop("sd", "lower", "upper", "density", strict=False).drop_nulls("value")

@@ -18,7 +18,7 @@ from airmeld.io.measurements import Measurements
 from airmeld.io.models import in_units
 from airmeld.ledger import Ledger, counted, listed
 from airmeld.observations import Observations
-from airmeld.periods import MAX_STEPS, Period, Steps, Window
+from airmeld.periods import MAX_STEPS, OUTSIDE_WINDOW, Period, Steps, Window
 from airmeld.targets import PointTargets
 from airmeld.units import Quantity
 
@@ -57,7 +57,7 @@ def observations_from(
                 f"The stations run from {str(labels.min())[:16]} to {str(labels.max())[:16]}, "
                 "which --start and --end leave out."
             )
-        ledger.leave_out("outside --start and --end", int(np.sum(~wanted)))
+        ledger.leave_out(OUTSIDE_WINDOW, int(np.sum(~wanted)))
         frame = frame.filter(wanted)
         steps = steps or Steps.covering(frame["time"].unique().to_numpy(), period)
         step_of_row = steps.locate(labels[wanted])
@@ -102,10 +102,9 @@ def surface_of(frame: pl.DataFrame, fields: list[Field]) -> Surface:
 def with_positions(
     inputs: Inputs, frame: pl.DataFrame, surface: Surface, ledger: Ledger
 ) -> pl.DataFrame:
-    for table in inputs.tables:
-        for name in surface.value:
-            if not table.has(name) and not (inputs.sites and surface is Surface.SPHERE):
-                raise table.lacks(name)
+    if not (inputs.sites and surface is Surface.SPHERE):
+        for table in inputs.tables:
+            table.require(*surface.value)
     placed = frame.drop_nulls(list(surface.value))
     sites = frame["site"].unique(maintain_order=True)
     unplaced = sites.filter(~sites.is_in(placed["site"].unique().implode()))
@@ -142,8 +141,7 @@ def aligned_models(
     converted = []
     for field in fields:
         converted.append(field := in_units(field, observed.pollutant, observed.units))
-        known = {name: value for name, value in vars(observed).items() if value}
-        observed = replace(field.quantity, **({"metric": None} | known))
+        observed = replace(field.quantity, **({"metric": None} | observed.stated))
     last_observed = observations.steps.count - 1
     if forecast:
         observations = replace(observations, steps=_run_on(observations.steps, fields, forecast))

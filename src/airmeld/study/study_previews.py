@@ -74,8 +74,7 @@ def _possible_maps(study: Study, step: str | None) -> list[tuple[Quantity, Perio
         period = Period.parse(step) if step else period
     else:
         period = period_of(measured, step)
-    stated = {name: said for name, said in vars(quantity).items() if said}
-    completed = [replace(usual, **stated) for usual in _WITH_STANDARDS]
+    completed = [replace(usual, **quantity.stated) for usual in _WITH_STANDARDS]
     return [(each, period) for each in (quantity, *completed)]
 
 

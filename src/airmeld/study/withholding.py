@@ -20,7 +20,7 @@ from airmeld.ledger import counted
 from airmeld.observations import Observations
 from airmeld.study.cases import Case
 from airmeld.study.destinations import grid_of
-from airmeld.study.results import labelled
+from airmeld.study.results import step_labels
 from airmeld.targets import PointTargets
 
 log = logging.getLogger(__name__)
@@ -108,11 +108,10 @@ def predictions_by(
 
 def _described(monitors: Observations) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Each row's site, time and value, and its position."""
-    steps, (north, east) = monitors.steps, monitors.surface.value
-    starts = pl.Series(steps.starts.astype("M8[ms]")[monitors.step])
+    north, east = monitors.surface.value
     known = pl.select(
         site=pl.Series(monitors.station_names).gather(monitors.station),
-        time=labelled(starts, steps.period.is_dated) if steps.period else pl.lit(None, pl.Date),
+        time=step_labels(monitors.steps, monitors.step),
         value=monitors.value,
     )
     return known, pl.DataFrame({north: monitors.north, east: monitors.east})
