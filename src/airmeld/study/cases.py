@@ -1,7 +1,5 @@
 """What `fuse`, `validate` and `diagnose` share: their inputs, read and matched to each other."""
 
-import json
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -10,39 +8,38 @@ from typing import Any, Unpack, cast
 import numpy as np
 import polars as pl
 
-from airmeld.errors import InputError, concerning, unknown
+from airmeld.errors import InputError, unknown
 from airmeld.fusion.mapping import Grids
 from airmeld.fusion.methods import Method, Settings
 from airmeld.fusion.ramp import RampSettings
-from airmeld.geostat.covariance import Covariance
 from airmeld.grids import Surface
-from airmeld.io.delimited import decode
-from airmeld.io.inputs import Inputs, gather, open_inputs
+from airmeld.io.inputs import gather, open_inputs
 from airmeld.io.layouts.entry import Holds
 from airmeld.io.measurements import read_measurements
 from airmeld.io.models import GridInput, open_grid_input, read_field
 from airmeld.io.options import TableKeywords, TableOptions, as_list
-from airmeld.io.sources import PathLike, find_sources
+from airmeld.io.sources import PathLike
 from airmeld.ledger import Ledger
-from airmeld.observations import Covariate, Kind, Observations
-from airmeld.periods import Period, Steps, Window
+from airmeld.observations import Observations
+from airmeld.periods import Window
+from airmeld.study.case_options import (
+    check_hourly_metric,
+    check_methods,
+    coast_covariates,
+    composite_regions,
+    given_covariance,
+)
+from airmeld.study.case_rows import CaseRows
 from airmeld.study.covariates import (
     CovariateSource,
     check_grids_against_columns,
-    covariates_in,
     open_covariates,
     parse_covariates,
 )
 from airmeld.study.lead_ins import lead_in_steps, with_lead_in
-from airmeld.study.sensor_rows import Monitors, SensorRows, read_sensors
-from airmeld.study.stations import (
-    aligned_models,
-    observations_from,
-    period_of,
-    sampled,
-    surface_of,
-    with_positions,
-)
+from airmeld.study.model_matching import aligned_models, sampled
+from airmeld.study.sensor_rows import Monitors, read_sensors
+from airmeld.study.stations import period_of, surface_of, with_positions
 
 
 class CaseKeywords(TableKeywords, total=False):
@@ -121,7 +118,7 @@ def load_case(
     table: dict[str, Any] = {k: v for k, v in given.items() if k in TableKeywords.__annotations__}
     ramp: dict[str, Any] = {k[5:]: v for k, v in given.items() if k.startswith("ramp_")}
     ledger, options, sites = Ledger(), TableOptions.parse(**table), given.get("sites")
-    covariance = _covariance(given.get("covariance"), ledger)
+    covariance = given_covariance(given.get("covariance"), ledger)
     settings = Settings(covariance, given.get("neighbours"), RampSettings(**ramp))
     window = wanted = Window.parse(given.get("start"), given.get("end"))
 
@@ -135,14 +132,14 @@ def load_case(
     covariates = open_covariates(covariate_grids, given.get("categorical"), inputs.tables, ledger)
     covariates = [source.typed_by(measured.frame, options.missing) for source in covariates]
     surface = surface_of(measured.frame, [*fields, *(c.field for c in covariates if c.field)])
-    _check_methods(methods, bool(fields) or "model" in measured.frame, bool(covariates), ledger)
+    check_methods(methods, bool(fields) or "model" in measured.frame, bool(covariates), ledger)
     if given.get("sensors") is not None and not any(method.takes_sensors for method in methods):
         raise InputError(f"{methods[0].name} takes no sensors. Use auto, or a method with +bme.")
     if given.get("coast", True) and surface is Surface.SPHERE and Method("auto") in methods:
-        covariates += [] if covariance else _coast()
+        covariates += [] if covariance else coast_covariates()
 
     monitors = Monitors(measured.quantity, period_of(measured, given.get("step")), surface)
-    _check_hourly_metric(options.metric, monitors.period, inputs)
+    check_hourly_metric(options.metric, monitors.period, inputs)
     placed, unitless = with_positions(inputs, measured.frame, surface, ledger), measured.unitless
     sensors = None
     if given.get("sensors") is not None:
@@ -151,7 +148,7 @@ def load_case(
     if forecasts and monitors.period and given.get("start") is not None:
         times = placed["time"].unique().to_numpy()
         window = with_lead_in(wanted, times, monitors.period, methods[0], settings)
-    rows = _Rows(placed, monitors, sensors, window, covariates, options.missing)
+    rows = CaseRows(placed, monitors, sensors, window, covariates, options.missing)
     observations, verdicts = rows.observations(ledger)
     screened_again = rows if sensors else None
     del measured, placed, rows  # A long record's table is as large as its arrays.
@@ -165,7 +162,9 @@ def load_case(
     lead = 0 if window == wanted else lead_in_steps(observations, wanted, ledger)
 
     if any(method.uses_composite(observations.models.shape[1]) for method in methods):
-        settings = replace(settings, regions=_regions(given.get("regions"), surface, ledger))
+        settings = replace(
+            settings, regions=composite_regions(given.get("regions"), surface, ledger)
+        )
     elif given.get("regions") is not None:
         ledger.note("--regions was not used, since no method here makes a composite")
     grid_inputs = [grid for grid in [*model_grids, *covariate_grids.values()] if grid]
@@ -188,106 +187,3 @@ def load_case(
         partial(screened_again.known_before, observations, grids) if screened_again else None,
         lead,
     )
-
-
-@dataclass(frozen=True)
-class _Rows:
-    """The monitors' rows and the sensors', before they become arrays."""
-
-    monitor_rows: pl.DataFrame
-    monitors: Monitors
-    sensors: SensorRows | None
-    window: Window
-    covariates: list[CovariateSource]
-    missing: tuple[str, ...]
-
-    def observations(self, ledger: Ledger) -> tuple[Observations, pl.DataFrame | None]:
-        """With the sensors screened, and their verdicts."""
-        rows, verdicts = self.sensors.screened(ledger) if self.sensors else (pl.DataFrame(), None)
-        return self._with(rows, None, ledger), verdicts
-
-    def known_before(self, whole: Observations, grids: Grids, step: int) -> Observations:
-        rows = cast(SensorRows, self.sensors).screened(Ledger(), whole.steps.edges[step])[0]
-        about_models: dict[str, Any] = {
-            name: getattr(whole, name) for name in ("quantity", "model_names", "model_steps")
-        }
-        past = replace(self._with(rows, whole.steps, Ledger()), **about_models)
-        past = sampled(past, grids, False, Ledger())
-        return past[past.step < step]
-
-    def _with(self, sensor_rows: pl.DataFrame, steps: Steps | None, ledger: Ledger) -> Observations:
-        kinds = {Kind.MONITOR: self.monitor_rows, Kind.SENSOR: sensor_rows}
-        parts = [rows.with_columns(kind=int(kind)) for kind, rows in kinds.items() if rows.height]
-        monitors, quantity = self.monitors, self.monitors.quantity
-        if self.sensors:
-            quantity = replace(self.sensors.quantity, **quantity.stated)
-        frame = pl.concat(parts, how="diagonal_relaxed")
-        observations, frame = observations_from(
-            frame, quantity, monitors.period, monitors.surface, self.window, ledger, steps
-        )
-        return replace(
-            observations,
-            covariates=covariates_in(frame, self.covariates, self.missing),
-            covariate_kinds=tuple(source.kind for source in self.covariates),
-        )
-
-
-def _check_methods(
-    methods: list[Method], has_model: bool, has_covariates: bool, ledger: Ledger
-) -> None:
-    for method in methods:
-        if method.needs_model and not has_model:
-            raise InputError(f"{method.name} needs a model. Give --model, or a model column.")
-    blind = [method.name for method in methods if method.offset != "drift"] * has_covariates
-    if len(blind) == len(methods):
-        raise InputError(f"{blind[0]} takes no covariates. Use auto, drift or drift+bme.")
-    if blind:
-        ledger.note("These take no covariates", *blind)
-
-
-def _check_hourly_metric(metric: str | None, period: Period | None, inputs: Inputs) -> None:
-    """Plain hours under the name of another metric would be set against its thresholds."""
-    if metric in (None, "mean", "hourly") or period is None or period.is_dated:
-        return
-    # Every known layout gives the hour's own mean. Only a table of the user's may hold NowCasts.
-    if metric != "nowcast" or any(table.layout.marks for table in inputs.tables):
-        raise InputError(
-            f"The stations hold hourly means, and --metric only says what values are. Compute "
-            f"{metric} first, with airmeld metric {metric}."
-        )
-
-
-def _coast() -> list[CovariateSource]:
-    from airmeld.io.coasts import land_shares  # GDAL is slow to load.
-
-    return [CovariateSource(Covariate(field.name, built_in=True), field) for field in land_shares()]
-
-
-def _regions(given: PathLike | None, surface: Surface, ledger: Ledger) -> Any:
-    from airmeld.io.polygons import read_regions, world_regions  # GDAL is slow to load.
-
-    if surface is Surface.SPHERE:
-        return world_regions() if given is None else read_regions(given, ledger)
-    if given is not None:
-        raise InputError("--regions needs stations with lat and lon.")
-    return None
-
-
-def _covariance(given: Mapping[str, Any] | PathLike | None, ledger: Ledger) -> Covariance | None:
-    if given is None:
-        return None
-    name, description = "--covariance", given
-    if isinstance(given, str | os.PathLike):
-        source = next(iter(find_sources([given])), None)
-        if source is None:
-            raise InputError(f"{given}: no covariance file was found there.")
-        name, ledger.checksums[source.name] = source.name, source.checksum()
-        try:
-            description = json.loads(decode(source.read_whole()))
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{name}: this is not JSON ({error}).") from error
-    with concerning(name):
-        covariance = Covariance.from_dict(description)
-        if covariance.sill == 0:
-            raise InputError("the covariance needs a term with a sill above 0.")
-    return covariance
