@@ -87,6 +87,11 @@ def pretty_units(units: str | None) -> str | None:
     return {MICROGRAMS: "µg/m³", "1": None}.get(units or "", units)
 
 
+def with_units(label: str, units: str | None) -> str:
+    shown = pretty_units(units)
+    return f"{label} ({shown})" if shown else label
+
+
 def is_concentration(units: str | None) -> bool:
     return _spelling(units or "") in _UNITS
 

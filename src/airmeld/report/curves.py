@@ -5,7 +5,7 @@ import math
 import polars as pl
 from matplotlib.figure import Figure
 
-from airmeld.report.maps import with_units
+from airmeld.units import with_units
 
 _MOST_PANELS = 12
 

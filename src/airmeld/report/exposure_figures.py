@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 
 from airmeld.population.residents import ALL, OUTSIDE
 from airmeld.report.figures.style import BLUE, GREY, panel
-from airmeld.report.maps import with_units
+from airmeld.units import with_units
 
 _MOST_REGIONS, _FEW_STEPS = 9, 40
 _TICKS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S"]

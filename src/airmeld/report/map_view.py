@@ -19,7 +19,14 @@ from airmeld.blocks import run_blocks
 from airmeld.grids import Grid
 from airmeld.meshes import CurvilinearGrid
 from airmeld.periods import Steps
-from airmeld.report import maps
+from airmeld.report.map_geometry import (
+    cell_positions,
+    is_in_km,
+    limits_of,
+    outlines_within,
+    placed,
+    stretch_of,
+)
 from airmeld.report.maps import Layer
 from airmeld.report.page import MapView
 from airmeld.units import pretty_units
@@ -73,7 +80,7 @@ def map_view(
     skip = math.ceil(math.sqrt(cells.size / _MOST_CELLS))
     while expected_bytes(skip) > _MOST_BYTES:
         skip += 1
-    cells, limits = cells[::skip, ::skip], maps.limits_of(grid)
+    cells, limits = cells[::skip, ::skip], limits_of(grid)
 
     def described(layer: ViewLayer) -> dict[str, Any]:
         name = layer.style.variable
@@ -85,14 +92,14 @@ def map_view(
         packed = list(run_blocks(lambda frame: _packed(frame, unit), frames))
         return style | {"unit": unit, "frames": packed}
 
-    x, y = (np.append(edges[:-1:skip], edges[-1]) for edges in maps.cell_positions(grid))
+    x, y = (np.append(edges[:-1:skip], edges[-1]) for edges in cell_positions(grid))
     decimals = max(4 - math.floor(math.log10(limits[1] - limits[0])), 0)
-    outlines = maps.outlines_within(grid, limits, _OUTLINE_PIXELS)
+    outlines = outlines_within(grid, limits, _OUTLINE_PIXELS)
     data = {
         "x": x.round(6).tolist(),
         "y": y.round(6).tolist(),
-        "axes": ["x (km)", "y (km)"] if maps.is_in_km(grid) else ["longitude", "latitude"],
-        "stretch": maps.stretch_of(grid),
+        "axes": ["x (km)", "y (km)"] if is_in_km(grid) else ["longitude", "latitude"],
+        "stretch": stretch_of(grid),
         "missing": _MISSING,
         "decimals": max(round(-math.log10(precision)), 0),
         "steps": [steps.label(step) for step in shown],
@@ -156,7 +163,7 @@ def _style(layer: ViewLayer, sample: Floats) -> dict[str, Any]:
 
 
 def _stations(readings: Readings, grid: Grid, shown: list[int], unit: float) -> dict[str, Any]:
-    x, y = maps.placed(grid, readings.north, readings.east, maps.limits_of(grid)[0])
+    x, y = placed(grid, readings.north, readings.east, limits_of(grid)[0])
     sites, site = np.unique(
         np.column_stack([~readings.is_sensor, x, y]), axis=0, return_inverse=True
     )

@@ -7,7 +7,7 @@ import polars as pl
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from airmeld.report.maps import with_units
+from airmeld.units import with_units
 
 
 def skill_figure(scores: pl.DataFrame, by_distance: pl.DataFrame, units: str | None) -> Figure:
