@@ -15,7 +15,7 @@ from small_maps import COVARIANCE, SOUTH, WEST, boxes, people
 from airmeld import InputError, composite_weights, exposure, fuse, run, targets
 from airmeld.fusion import spans
 from airmeld.io import stores
-from airmeld.io.maps import read_group
+from airmeld.io.map_files import read_group
 from airmeld.io.unfinished import unfinished_output
 from airmeld.study import predicting
 

@@ -1,7 +1,6 @@
 """Opens each kind of grid file as an xarray dataset."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import xarray as xr
 
 from airmeld.errors import InputError
 from airmeld.grids import CUT_THE_FILE, Surface, require_cells
+from airmeld.io.geotiff import read_geotiff
 from airmeld.io.grib import open_grib
 from airmeld.io.sources import Source
 from airmeld.io.tables import Table
@@ -22,7 +22,7 @@ def open_grid_file(source: Source, engine: str, variable: str | None = None) -> 
         raise InputError("a grid cannot be read from an archive. Unpack it first.")
     try:
         if engine == "tiff":
-            return _from_geotiff(source.path)
+            return read_geotiff(source.path)
         if engine == "cfgrib":
             return open_grib(source.path, variable)
         extra = {"consolidated": False} if engine == "zarr" else None
@@ -33,29 +33,6 @@ def open_grid_file(source: Source, engine: str, variable: str | None = None) -> 
         raise
     except (OSError, ValueError, EOFError) as error:
         raise InputError(f"cannot be read as a grid ({str(error).splitlines()[0]}).") from error
-
-
-def _from_geotiff(path: Path) -> xr.Dataset:
-    """Each band is a variable, named by its description or else band1, band2 and so on."""
-    import rasterio
-
-    with rasterio.open(path, driver="GTiff") as image:
-        require_cells(image.width * image.height * image.count, CUT_THE_FILE)
-        placement = image.transform
-        if image.crs is None or placement.b or placement.d:
-            raise InputError("the image has no coordinate system, or is rotated. Warp it north-up.")
-        bands = {}
-        for index in range(image.count):
-            values = image.read(index + 1, masked=True).astype(float).filled(np.nan)
-            attrs = {"grid_mapping": "crs", "units": image.units[index] or ""}
-            name = image.descriptions[index] or f"band{index + 1}"
-            bands[name] = (("y", "x"), values * image.scales[index] + image.offsets[index], attrs)
-        coordinates = {
-            "y": placement.f + placement.e * (np.arange(image.height) + 0.5),
-            "x": placement.c + placement.a * (np.arange(image.width) + 0.5),
-            "crs": ((), 0, {"crs_wkt": image.crs.to_wkt()}),
-        }
-        return xr.Dataset(bands, coordinates)
 
 
 def from_cell_table(table: Table, column: str) -> xr.Dataset:

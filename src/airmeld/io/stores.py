@@ -15,7 +15,7 @@ import xarray as xr
 from airmeld.arrays import Floats
 from airmeld.errors import InputError
 from airmeld.grids import MAX_CELLS
-from airmeld.io.maps import add_groups, open_saved, write_whole
+from airmeld.io.map_files import add_groups, open_saved, write_whole
 from airmeld.io.outputs import writing
 from airmeld.io.unfinished import Unfinished
 from airmeld.targets import Piece

@@ -11,7 +11,8 @@ from airmeld.arrays import Floats
 from airmeld.errors import InputError
 from airmeld.fields import Field
 from airmeld.grids import Grid, Surface, require_cells
-from airmeld.io.maps import map_dataset, provenance_attrs, write_map
+from airmeld.io.map_files import write_map
+from airmeld.io.maps import map_dataset, provenance_attrs
 from airmeld.io.models import in_units, open_grid_input, read_field
 from airmeld.io.options import TableOptions
 from airmeld.io.outputs import provenance, write_table

@@ -17,7 +17,7 @@ from airmeld.fusion.points import positions_of
 from airmeld.fusion.ramp import Ramp
 from airmeld.geostat.geometry import cluster_centres
 from airmeld.grids import require_cells
-from airmeld.io.maps import write_map
+from airmeld.io.map_files import write_map
 from airmeld.io.outputs import provenance, write_table
 from airmeld.io.sources import PathLike
 from airmeld.observations import Observations

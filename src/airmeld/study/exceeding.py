@@ -9,7 +9,8 @@ import xarray as xr
 from airmeld.arrays import Floats
 from airmeld.errors import InputError
 from airmeld.grids import require_cells
-from airmeld.io.maps import check_map_format, map_dataset, provenance_attrs, write_map
+from airmeld.io.map_files import check_map_format, write_map
+from airmeld.io.maps import map_dataset, provenance_attrs
 from airmeld.io.options import as_list
 from airmeld.io.outputs import GRID_SUFFIXES, TABLE_SUFFIXES, check_output, provenance
 from airmeld.io.sources import PathLike

@@ -17,7 +17,8 @@ from airmeld.cluster import runner_for
 from airmeld.errors import InputError
 from airmeld.fusion.methods import Method
 from airmeld.grids import Grid, require_cells
-from airmeld.io.maps import check_map_format, dims_of, map_dataset, open_saved, write_map
+from airmeld.io.map_files import check_map_format, open_saved, write_map
+from airmeld.io.maps import dims_of, map_dataset
 from airmeld.io.options import as_list
 from airmeld.io.outputs import GRID_SUFFIXES, TABLE_SUFFIXES, check_output, provenance, write_table
 from airmeld.io.sources import PathLike

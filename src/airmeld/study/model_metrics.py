@@ -9,7 +9,8 @@ import xarray as xr
 
 from airmeld.clocks import HOUR
 from airmeld.errors import InputError, concerning
-from airmeld.io.maps import check_map_format, map_dataset, write_map
+from airmeld.io.map_files import check_map_format, write_map
+from airmeld.io.maps import map_dataset
 from airmeld.io.models import described_by, in_units, open_grid_input, read_field
 from airmeld.io.options import TableOptions
 from airmeld.io.outputs import GRID_SUFFIXES, TABLE_SUFFIXES, check_output, provenance

@@ -13,7 +13,7 @@ import xarray as xr
 from airmeld.errors import InputError
 from airmeld.fields import Field
 from airmeld.fusion.prediction import Transform
-from airmeld.io.maps import read_group
+from airmeld.io.map_files import read_group
 from airmeld.io.models import GridInput, in_units, open_grid_input, read_field
 from airmeld.io.options import TableOptions
 from airmeld.io.outputs import FORMAT_VERSION
