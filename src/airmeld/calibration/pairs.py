@@ -14,7 +14,8 @@ from airmeld.ledger import Ledger
 from airmeld.metrics.averaging import Averages
 from airmeld.sensors.channels import Channels
 from airmeld.sensors.limits import Limits
-from airmeld.sensors.readings import CHANNELS, Piece, without_faults
+from airmeld.sensors.readings import CHANNELS, Piece
+from airmeld.sensors.screening import without_faults
 
 _MOST_MISSING = 0.1
 """A column that more of the rows lack is not used. Otherwise the rows that lack it are not."""

@@ -26,7 +26,8 @@ from airmeld.periods import OUTSIDE_WINDOW, Window
 from airmeld.sensors.corrections import Recipe, recipe_named
 from airmeld.sensors.health import daily_health
 from airmeld.sensors.limits import Limits
-from airmeld.sensors.readings import CHANNELS, Readings, Sensor, screen
+from airmeld.sensors.readings import CHANNELS, Readings, Sensor
+from airmeld.sensors.screening import screen
 from airmeld.sensors.series import Period, corrected_series
 from airmeld.study.results import deliver, tally
 

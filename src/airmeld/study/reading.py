@@ -16,7 +16,8 @@ from airmeld.io.readings import SensorFiles
 from airmeld.io.sources import PathLike
 from airmeld.ledger import Ledger
 from airmeld.sensors.limits import Limits
-from airmeld.sensors.readings import paired, screen
+from airmeld.sensors.readings import paired
+from airmeld.sensors.screening import screen
 from airmeld.study.results import deliver, labelled
 from airmeld.units import is_concentration
 
