@@ -1,7 +1,7 @@
 """The columns of a drift: an intercept, the models and the covariates."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -39,6 +39,18 @@ class Column:
             given.clip(self.low, self.high) if self.category is None else given == self.category
         )
         return np.where(np.isnan(given), 0.0, (values - self.centre) / self.spread)
+
+
+class _Term(NamedTuple):
+    """What a column of the design stands for."""
+
+    kind: Literal["level", "covariate", "era", "model", "sensors"]
+    number: int = 0
+    """Of the covariate's column, or of the model."""
+    era: int = 0
+
+
+_LEVEL, _SENSORS = _Term("level"), _Term("sensors")
 
 
 @dataclass(frozen=True)
@@ -93,32 +105,51 @@ class Regressors:
     def base(self, models: Floats) -> Floats:
         return self.level + (mean_of_models(models) if models.shape[1] else np.zeros(len(models)))
 
+    @property
+    def _terms(self) -> list[_Term]:
+        """The order of the design's columns, and so of the coefficients. Saved maps keep it."""
+        terms = [_LEVEL, *(_Term("covariate", n) for n in range(len(self.columns)))]
+        for number, era in enumerate(self.eras):
+            if len(self.eras) > 1:
+                terms.append(_Term("era", era=number))
+            terms += [_Term("model", model, number) for model in np.flatnonzero(era).tolist()]
+        return [*terms, _SENSORS] if self.has_sensors else terms
+
     def design(self, models: Floats, covariates: Floats, kind: Ints | int = 0) -> Floats:
-        parts = [np.full(len(models), _VAGUE * self.size)]
-        parts += [self.caution * self.size * column.at(covariates) for column in self.columns]
+        level = np.full(len(models), _VAGUE * self.size)
         present, centred = ~np.isnan(models), np.nan_to_num(models - self.model_centres)
-        for era in self.eras:
-            now = (present == era).all(axis=1)
-            parts += [self.caution * self.size * now] if len(self.eras) > 1 else []
-            parts += [self.caution * centred[:, model] * now for model in np.flatnonzero(era)]
-        parts += [parts[0] * (kind > 0)] if self.has_sensors else []
-        return np.column_stack(parts)
+        in_era = [(present == era).all(axis=1) for era in self.eras]
+
+        def column(term: _Term) -> Floats:
+            if term.kind == "covariate":
+                return self.caution * self.size * self.columns[term.number].at(covariates)
+            if term.kind == "era":
+                return self.caution * self.size * in_era[term.era]
+            if term.kind == "model":
+                return self.caution * centred[:, term.number] * in_era[term.era]
+            return level * (kind > 0) if term == _SENSORS else level
+
+        return np.column_stack([column(term) for term in self._terms])
 
     def sensor_bias(self, coefficients: Floats) -> float:
-        return float(_VAGUE * self.size * coefficients[-1])
+        return float(_VAGUE * self.size * coefficients[self._terms.index(_SENSORS)])
 
     def equations(self, coefficients: Floats) -> list[dict[str, float]]:
         """For each era, the intercept and the slope of each column in its own units."""
-        numbers = iter((self.caution * coefficients[1:]).tolist())
-        shared = {c.name: self.size * next(numbers) / c.spread for c in self.columns}
-        level = self.level + _VAGUE * self.size * coefficients[0]
+        fitted = dict(zip(self._terms, coefficients.tolist(), strict=True))
+        scaled = {term: self.caution * coefficient for term, coefficient in fitted.items()}
+        shared = {
+            column.name: self.size * scaled[_Term("covariate", number)] / column.spread
+            for number, column in enumerate(self.columns)
+        }
+        level = self.level + _VAGUE * self.size * fitted[_LEVEL]
         level -= sum(shared[column.name] * column.centre for column in self.columns)
         equations = []
-        for era in self.eras:
-            intercept = level + (self.size * next(numbers) if len(self.eras) > 1 else 0)
+        for number, era in enumerate(self.eras):
+            intercept = level + self.size * scaled.get(_Term("era", era=number), 0)
             slopes = {}
-            for model in np.flatnonzero(era):
-                slope = next(numbers)
+            for model in np.flatnonzero(era).tolist():
+                slope = scaled[_Term("model", model, number)]
                 slopes[self.model_names[model]] = float(slope + 1 / era.sum())
                 intercept -= slope * self.model_centres[model]
             equations.append({"intercept": float(intercept)} | slopes | shared)
