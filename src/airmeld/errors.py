@@ -1,6 +1,6 @@
 """The one error that users are meant to see."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -26,6 +26,12 @@ def unknown(what: str, given: object, choices: Iterable[str]) -> InputError:
     close = get_close_matches(str(given), known, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     return InputError(f"Unknown {what} {given!r}.{hint} Choose from: {', '.join(known)}.")
+
+
+def require_known(what: str, given: Iterable[str], choices: Collection[str]) -> None:
+    for name in given:
+        if name not in choices:
+            raise unknown(what, name, choices)
 
 
 @contextmanager

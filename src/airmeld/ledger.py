@@ -55,7 +55,8 @@ class Ledger:
         lines = []
         for reason, count in self.left_out.items():
             places = self._places[reason]
-            where = f" ({', '.join(places)}{', ...' * (count > len(places))})" if places else ""
+            more = ", ..." if count > len(places) else ""
+            where = f" ({', '.join(places)}{more})" if places else ""
             lines.append(f"{count:,} left out: {reason}{where}")
         return lines
 
@@ -89,7 +90,7 @@ def places(file: str, word: str, numbers: Iterable[object]) -> Iterator[str]:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def listed(names: Iterable[object], most: int = _EXAMPLES) -> str:

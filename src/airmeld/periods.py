@@ -61,7 +61,7 @@ class Period:
 
     def __str__(self) -> str:
         count = self.length // _HOUR if self.unit == "s" else self.length
-        return f"{count} {_NAMES[self.unit]}{'s' * (count > 1)}"
+        return f"{count} {_NAMES[self.unit]}{'s' if count > 1 else ''}"
 
 
 def _spacing(distinct: Times) -> int:

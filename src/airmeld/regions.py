@@ -78,15 +78,15 @@ class Regions:
     def _clamped(self, lat: Floats, lon: Floats) -> tuple[Floats, Floats]:
         west, south, east, north = self.extent
         middle = (west + east) / 2
-        return np.clip(lat, south, north), np.clip(
-            (lon - middle + 180) % 360 - 180 + middle, west, east
-        )
+        about_middle = (lon - middle + 180) % 360 - 180 + middle
+        return np.clip(lat, south, north), np.clip(about_middle, west, east)
 
     @cached_property
     def _partition(self) -> tuple[Grid, Ints]:
         """A grid, and the nearest region to each of its cells."""
         west, south, east, north = self.extent
-        margin, step = self._span / 8 * (east - west < 360), self._span / _CELLS_ACROSS
+        margin = self._span / 8 if east - west < 360 else 0
+        step = self._span / _CELLS_ACROSS
         grid = Grid.regular(
             Box(west - margin, south, east + margin, north), step, step, Surface.SPHERE
         )

@@ -75,9 +75,8 @@ class Regression:
         errors = (
             np.column_stack([coefficients, np.full(len(coefficients), -1)]) @ self.columns[rows].T
         )
-        if (
-            self.slopes is not None
-        ):  # From an error in the sensor's value to one in the reference's.
+        # From an error in the sensor's value to one in the reference's.
+        if self.slopes is not None:
             with np.errstate(divide="ignore", invalid="ignore"):
                 errors /= -coefficients[:, self.candidate.form.has_pm] @ self.slopes[rows].T
         return errors

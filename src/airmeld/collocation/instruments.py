@@ -56,7 +56,7 @@ class Instrument:
 
     def hours(self, offset: int) -> Series:
         """`offset` is the seconds from UTC to local standard time."""
-        return regular(self.times, self.values[:, None], "h", offset * self.zoned)
+        return regular(self.times, self.values[:, None], "h", offset if self.zoned else 0)
 
     def days(self, offset: int) -> Series:
         if not self.is_daily:

@@ -91,7 +91,8 @@ def in_doubt(scores: Mapping[str, Any]) -> list[str]:
     for target, names in TARGETS.items():
         if all(scores.get(f"{name}_low") is not None for name in names):
             surely, maybe = np.any([outcomes(name) for name in names], axis=0)
-            doubtful += [target] * bool(maybe and not surely)
+            if maybe and not surely:
+                doubtful.append(target)
     return doubtful
 
 

@@ -76,10 +76,8 @@ class _LocalBme:
         trend = offsets
         if unseen is not None and self._offset.follows_exclusions and observations.soft_data:
             trend = learned.offset.condition(observations[~unseen]).at_each(observations)
-        samples, residuals = (
-            samples_of(without_guessed_errors(observations)),
-            observations.value - trend,
-        )
+        samples = samples_of(without_guessed_errors(observations))
+        residuals = observations.value - trend
         if soft := soft_residuals(observations, residuals, Transform()):
             samples, residuals = as_normal(
                 samples, residuals, *soft, covariance, neighbours, unseen

@@ -56,11 +56,8 @@ def at_observations(
     evaluate: Callable[[Points, slice], Floats], observations: Observations
 ) -> Floats:
     """`evaluate(points, rows)` for all the rows, on all cores, joined along the last axis."""
-    xyz, models, covariates = (
-        positions_of(observations),
-        observations.models,
-        observations.covariates,
-    )
+    xyz = positions_of(observations)
+    models, covariates = observations.models, observations.covariates
 
     def evaluate_run(rows: slice) -> Floats:
         step = int(observations.step[rows.start])

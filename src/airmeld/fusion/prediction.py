@@ -53,7 +53,7 @@ class Transform:
 
     def __str__(self) -> str:
         scale = "identity" if self.bend is None else f"ln(value + {self.bend:.3g})"
-        return scale + ", with a floor at zero" * self.floor
+        return f"{scale}, with a floor at zero" if self.floor else scale
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import polars as pl
 
 from airmeld.arrays import Floats, Mask, Times
 from airmeld.clocks import zone_named
-from airmeld.errors import InputError, concerning, unknown
+from airmeld.errors import InputError, concerning, require_known, unknown
 from airmeld.grids import Surface
 from airmeld.io import cells
 from airmeld.io.options import Assignments, assignments
@@ -55,8 +55,7 @@ def read_addresses(
 ) -> Addresses:
     """The times are put on the clock of a map with this period."""
     names = _NAMES | dict(assignments("--column", column))
-    for name in names.keys() - _NAMES.keys():
-        raise unknown("name in --column", name, _NAMES)
+    require_known("name in --column", names, _NAMES)
     if date_order not in (None, "dmy", "mdy"):
         raise unknown("--date-order", date_order, ["dmy", "mdy"])
     needed = ["id", *surface.value, *(["start", "end"] if period else [])]

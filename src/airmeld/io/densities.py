@@ -42,7 +42,8 @@ def readings_in(frame: pl.DataFrame) -> Readings:
     if not any(name in frame for name in ("lower", "upper", "density")):
         return Readings(value, sd**2 if "sd" in frame else sd, np.broadcast_to(-1, len(value)))
     lower, upper = column("lower", -np.inf), column("upper", np.inf)
-    for row in np.flatnonzero(lower > upper)[:1].tolist():
+    if (lower > upper).any():
+        row = int(np.argmax(lower > upper))
         raise InputError(
             f"At site {frame['site'][row]}, lower ({lower[row]:g}) is above upper "
             f"({upper[row]:g}). Swap them."

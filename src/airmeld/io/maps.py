@@ -10,7 +10,7 @@ import xarray as xr
 
 from airmeld.arrays import Floats
 from airmeld.fields import Field
-from airmeld.grids import EARTH_RADIUS_KM, Axis, Grid, Surface, require_cells
+from airmeld.grids import CUT_THE_FILE, EARTH_RADIUS_KM, Axis, Grid, Surface, require_cells
 from airmeld.io.outputs import FORMAT_VERSION
 from airmeld.meshes import CellList, Mesh, ProjectedGrid
 from airmeld.periods import Steps
@@ -78,7 +78,7 @@ def _grid_shape(grid: Grid) -> tuple[int, ...]:
 
 def field_array(field: Field) -> xr.DataArray:
     """All of a model's frames."""
-    require_cells(max(len(field.middles), 1) * math.prod(field.grid.shape))
+    require_cells(max(len(field.middles), 1) * math.prod(field.grid.shape), CUT_THE_FILE)
     values = field.load(slice(None), slice(None))
     attrs = field.quantity.stated
     coordinates = _grid_coordinates(field.grid)

@@ -68,9 +68,8 @@ def interpret(names: tuple[str, ...], options: TableOptions, sites: Iterable[str
         if "*" in theirs
     }
     patterns = {ours: theirs for ours, theirs in patterns.items() if ours not in columns}
-    if (
-        known is None and "site" in columns
-    ):  # A list of sites may be read with a wide table's options.
+    # A list of sites may be read with a wide table's options.
+    if known is None and "site" in columns:
         patterns = {}
     is_sensor = any(name in SENSOR_PM for name in [*columns, *patterns])
     if known is None and not is_sensor and not patterns and "value" not in columns:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -197,8 +198,9 @@ def _part(data: xr.Dataset, grids: GridInput, pollutant: str | None) -> Field:
     def read(layer: xr.DataArray, frames: slice, rows: slice) -> Floats:
         wanted = across.rows[rows]
         span = slice(int(wanted.min()), int(wanted.max()) + 1)
-        picks = {along.dim: frames, across.dims[0] if len(across.dims) == 2 else None: span}
-        picks.pop(None, None)
+        picks: dict[Hashable, slice] = {} if along.dim is None else {along.dim: frames}
+        if len(across.dims) == 2:  # A list of cells has no rows to pick.
+            picks[across.dims[0]] = span
         part = layer.variable.isel(picks).load()
         values = part.transpose(..., *across.dims).to_numpy().astype(float)
         values = values.reshape(-1, span.stop - span.start, values.shape[-1])
@@ -255,8 +257,10 @@ def _joined(parts: list[Field]) -> Field:
     def load(wanted: slice, rows: slice) -> Floats:
         runs: list[tuple[Field, slice]] = []
         for part, index in ordered[wanted]:
-            joins = runs and runs[-1][0] is part and runs[-1][1].stop == index
-            runs.append((part, slice(runs.pop()[1].start if joins else index, index + 1)))
+            if runs and runs[-1][0] is part and runs[-1][1].stop == index:
+                runs[-1] = (part, slice(runs[-1][1].start, index + 1))
+            else:
+                runs.append((part, slice(index, index + 1)))
         return np.concatenate([part.load(run, rows) for part, run in runs])
 
     bounds = [part.time_bounds[index] for part, index in ordered if part.time_bounds is not None]

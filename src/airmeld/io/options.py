@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self, TypedDict, Unpack
 
 from airmeld.clocks import zone_named
-from airmeld.errors import InputError, unknown
+from airmeld.errors import InputError, require_known, unknown
 from airmeld.io.layouts.entry import NUMBERS, TEXTS
 from airmeld.units import conversion, pollutant_named
 
@@ -40,8 +40,7 @@ class TableOptions:
 
     @classmethod
     def parse(cls, **given: Unpack[TableKeywords]) -> Self:
-        for keyword in given.keys() - TableKeywords.__annotations__.keys():
-            raise unknown("option", keyword, TableKeywords.__annotations__)
+        require_known("option", given, TableKeywords.__annotations__)
         columns: dict[str, list[str]] = {}
         for ours, theirs in _our_assignments("--column", given.get("column")):
             columns.setdefault(ours, []).append(theirs)

@@ -45,13 +45,12 @@ def read_plain_table(
     with concerning(name):
         raw = open_raw(source, lambda n: len(matched(n))) if source else from_memory(items[0])
         columns = matched(raw.names)
-        for lacking in (ours for ours in needed if ours not in columns):
+        if lacking := [ours for ours in needed if ours not in columns]:
+            # Without a header, the first row would be shown, and it may be someone's address.
+            shown = f" Its columns are: {listed(raw.names, 20)}." if columns else ""
             raise InputError(
                 f"it needs the columns {', '.join(needed)}, and has no "
-                f"{needed[lacking].split('|')[0]}. Add or rename that column."
-                # Without a header, the first row would be shown, and it may be someone's address.
-                + f" Its columns are: {listed(raw.names, 20)}."
-                * bool(columns)
+                f"{needed[lacking[0]].split('|')[0]}. Add or rename that column.{shown}"
             )
         chunks = list(raw.chunks([name for name in raw.names if name], (), ledger))
         if not sum(map(len, chunks)):

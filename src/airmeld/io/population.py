@@ -68,7 +68,8 @@ def _frame(field: Field, step: int | None) -> int:
         return years.index(step)
     if step is not None and 1 <= step <= count:
         return step - 1
-    by_year = f", or a year ({listed(years, 8)})" * (len(set(years)) == len(years) > 0)
+    one_a_year = len(set(years)) == len(years) > 0
+    by_year = f", or a year ({listed(years, 8)})" if one_a_year else ""
     raise InputError(f"choose one of its steps with --population-step: 1 to {count}{by_year}.")
 
 
@@ -82,7 +83,7 @@ def _multiple(stated: str) -> tuple[float, str]:
     units = re.sub(r"[\s^*.,()_]", "", "".join([people, *area]).replace("²", "2"))
     if re.search(r"^(?!1$|1/)\d|(/|per)\d|billion|hundred", units):
         raise InputError(f"its units, {stated}, have a factor that is not known. Scale it first.")
-    return multiple, units or "people" * (multiple > 1)
+    return multiple, "people" if multiple > 1 and not units else units
 
 
 def _density_factor(field: Field, units: str, kind: str | None) -> float | None:

@@ -206,7 +206,7 @@ def _channel_names(row: dict[str, Any]) -> dict[str, str]:
     """What each measured column is called once its channel is known. Channels replace a mean."""
     suffix = {"a": "_a", "b": "_b"}.get(str(row.get("channel")).lower(), "")
     return {
-        name + suffix * (name in CHANNELLED): name
+        (name + suffix if name in CHANNELLED else name): name
         for name in _MEASURED
         if name in row and not (f"{name}_a" in row and f"{name}_b" in row)
     }

@@ -93,7 +93,8 @@ class StampReader:
             spaced = spaced.str.replace("::", ":00:", literal=True).str.replace(
                 r":(Z?)$", ":00${1}"
             )
-            return self._read_like("20000101 00:00:00" + "Z" * example.endswith("Z"), spaced)
+            zone = "Z" if example.endswith("Z") else ""
+            return self._read_like(f"20000101 00:00:00{zone}", spaced)
         if re.fullmatch(r"(\d{5}|1\d{9}|1\d{12})(\.\d*)?", example):
             return _if_any(_counted_stamps(float(example), cells.cast(pl.Float64, strict=False)))
 
@@ -152,7 +153,8 @@ def _counted_stamps(example: float, counts: pl.Series) -> Stamps:
 
 def _clock_format(clock: re.Match[str]) -> str:
     spelled = ("%I" if clock["half"] else "%H") + ":%M"
-    spelled += ":%S" * bool(clock["seconds"]) + "%.f" * bool(clock["fraction"])
+    spelled += ":%S" if clock["seconds"] else ""
+    spelled += "%.f" if clock["fraction"] else ""
     spelled += clock["half"][:-2] + "%p" if clock["half"] else ""
     return spelled + (clock["gap"] or "") + (clock["utc"] or ("%#z" if clock["offset"] else ""))
 

@@ -54,7 +54,8 @@ class Clock:
         if self.dated:
             return "local standard dates"
         zone = f"{self.zone}, " if self.zone else ""
-        return f"{zone}{self.source}" + "; stamps mark ends" * (self.stamp == "end")
+        ends = "; stamps mark ends" if self.stamp == "end" else ""
+        return f"{zone}{self.source}{ends}"
 
 
 _ENDS = ("hourending", "endtime", "endhour")

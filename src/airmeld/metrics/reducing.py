@@ -37,8 +37,8 @@ def regular(
         interval = usual_interval(seconds) or HOUR
         if interval < HOUR:
             cover, length = time_covered(seconds, np.full(len(seconds), interval))[:, None], HOUR
-        else:  # An hour that straddles two local ones, as in India, goes to the later.
-            seconds += HOUR // 2 * (offset % HOUR > 0)
+        elif offset % HOUR:  # An hour that straddles two local ones (India) goes to the later.
+            seconds += HOUR // 2
         ticks = seconds // HOUR
     else:
         ticks = times.astype(f"M8[{unit}]").astype(np.int64)
@@ -64,7 +64,7 @@ def reduce_field(field: Field, request: Request, frames: slice = slice(None)) ->
     if finest == "h" and unit != "h":
         offsets = _cell_offsets(field, times)
 
-    latest = offsets.max() + HOUR // 2 * (offsets % HOUR).any()
+    latest = offsets.max() + (HOUR // 2 if (offsets % HOUR).any() else 0)
     local_ends = times[[0, -1]] + np.array([offsets.min(), latest]).astype("m8[s]")
     first, last = local_ends.astype(f"M8[{unit}]").astype(np.int64)
     require_cells((last - first + 1) * height * width, CUT_THE_FILE)

@@ -39,7 +39,7 @@ class Threshold:
 
     def __str__(self) -> str:
         level = f"{self.value:g} {pretty_units(self.units) or ''}".strip()
-        return level + f" ({self.source})" * bool(self.source)
+        return f"{level} ({self.source})" if self.source else level
 
 
 def _catalogue() -> dict[str, dict[str, tuple[float, str]]]:

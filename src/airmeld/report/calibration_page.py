@@ -43,10 +43,8 @@ def calibration_page(fit: Fit, findings: Findings, verdict: Verdict, ledger: Led
         credits_section(_METHOD, ledger),
     ]
     whole = findings.data_summary.row(-1, named=True)
-    sensors, groups = (
-        counted(whole["sensors"], "sensor"),
-        counted(pairs["group"].n_unique(), "group"),
-    )
+    sensors = counted(whole["sensors"], "sensor")
+    groups = counted(pairs["group"].n_unique(), "group")
     subtitle = f"{sensors} in {groups}, {whole['start']} to {whole['end']}. {THE_PAPER}"
     return Page("Calibration report", subtitle, verdict, sections)
 

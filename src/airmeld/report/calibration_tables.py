@@ -89,7 +89,7 @@ def _tested(score: str, tests: pl.DataFrame) -> Column:
     def cell(row: Row) -> Cell:
         median, detail = rounded(row[score], 2), f"IQR {rounded(row[f'{score}_iqr'], 2)}"
         if (p := p_values.get(row["method"])) is not None:
-            median += "*" * (p < LEVEL)
+            median += "*" if p < LEVEL else ""
             detail += ", p < 0.001" if p < 0.001 else f", p {p:.3f}"
         return Cell(median, detail, is_number=True)
 

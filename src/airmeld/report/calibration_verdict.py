@@ -72,14 +72,17 @@ def _high_biases(fit: Fit) -> Iterator[str]:
 def _coverage(fit: Fit) -> Iterator[str]:
     share, count = interval_coverage(fit)
     high_share, high_count = interval_coverage(fit, _HIGH_FOR_COVERAGE)
-    high = f", and {high_share:.1%} of the {high_count:,} above {_HIGH_FOR_COVERAGE:g} {UNITS}"
+    high = ""
+    if high_count >= 10:
+        high = f", and {high_share:.1%} of the {high_count:,} above {_HIGH_FOR_COVERAGE:g} {UNITS}"
     if count:
-        yield f"Its 90% intervals hold {share:.1%} of the references{high * (high_count >= 10)}."
+        yield f"Its 90% intervals hold {share:.1%} of the references{high}."
 
 
 def _range(fit: Fit) -> str:
     name = fit.chosen.candidate.input
-    fitted, blend = fit.correction.ranges[name], " and blends it into epa" * (name != "pm")
+    fitted = fit.correction.ranges[name]
+    blend = "" if name == "pm" else " and blends it into epa"
     is_daily = (fit.pairs.seconds % DAY == 0).all()
     hours = " It does so by the hour, and hours range wider than days: fit on hours if you can."
     return (

@@ -46,7 +46,7 @@ def curves_figure(curves: pl.DataFrame, units: str | None) -> Figure:
         ncols=4,
         frameon=False,
     )
-    part = f"; the first {len(shown)} of {len(points):,} points" * (len(shown) < len(points))
+    part = f"; the first {len(shown)} of {len(points):,} points" if len(shown) < len(points) else ""
     figure.supxlabel(with_units("model", units) + part)
     figure.supylabel(with_units("observed", units))
     return figure

@@ -31,10 +31,8 @@ def trend_figure(exposure: Any, units: str | None = None) -> Figure:
     """Figure S6 of Becker et al. (2023): weighted means in the most populous regions."""
     figure, panels = _by_region(exposure)
     for axes, rows in panels:
-        time, (mean, low, high) = (
-            rows["time"].to_numpy(),
-            _numbers(rows, "mean", "mean_low", "mean_high"),
-        )
+        time = rows["time"].to_numpy()
+        mean, low, high = _numbers(rows, "mean", "mean_low", "mean_high")
         axes.fill_between(time, low, high, color=BLUE, alpha=0.2, linewidth=0)
         axes.plot(
             time, mean, color=BLUE, marker="o" if len(time) < _FEW_STEPS else "", markersize=3

@@ -126,11 +126,12 @@ def _exposure(found: MapFindings, exposure: Result) -> list[str]:
     lines = [
         f"Over the {whole['population'] * whole['covered']:,.0f} people on the map{when}, the "
         f"mean is {rounded(whole['mean'])} {found.units}"
-        + f", with a 90% interval of {interval}" * bool(interval)
-        + "."
+        + (f", with a 90% interval of {interval}." if interval else ".")
     ]
     shares = [
         f"{whole[f'share_above_{name}']:.0%} are above {level}"
         for name, level in exposure.record["settings"]["thresholds"].items()
     ]
-    return lines + [f"By the estimate, {', and '.join(shares)}."] * bool(shares)
+    if shares:
+        lines.append(f"By the estimate, {', and '.join(shares)}.")
+    return lines

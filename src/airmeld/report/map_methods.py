@@ -44,7 +44,8 @@ def methods_blocks(
     inputs = [each for record in (fusion, exposure) if record for each in record["inputs"]]
     files = [f"{each['name']} (SHA-256 {each['sha256'][:12]})" for each in inputs]
     lines = [line.strip() for line in account.splitlines() if not line.startswith("Wrote ")]
-    lines += [f"Inputs: {listed(files, _MOST_FILES)}."] * bool(files)
+    if files:
+        lines.append(f"Inputs: {listed(files, _MOST_FILES)}.")
     return [Text(paragraph), Points(cited), Text("What was read and fitted:"), Points(lines)]
 
 
@@ -72,8 +73,7 @@ def _fusion(record: Mapping[str, Any]) -> list[str]:
             "What the guess missed was estimated by Bayesian Maximum Entropy (DeLang et al. 2021; "
             f"Becker et al. 2023) from {fitted['neighbours']} neighbours, under a covariance with "
             f"{counted(len(covariance['terms']), 'term')} and {nugget}"
-            + ", whose variance differs from place to place" * ("variation" in fitted)
-            + "."
+            + (", whose variance differs from place to place." if "variation" in fitted else ".")
         )
     if "sensor_errors" in fitted:
         text.append(
@@ -90,7 +90,7 @@ def _ramp(ramp: Mapping[str, Any], offset: str) -> str:
     return (
         f"The first guess was the model, corrected at each place by a curve of {ramp['bins']} bins "
         f"from the {ramp['stations']} nearest stations within {counted(ramp['window'], 'step')}"
-        f"{weight * (offset == 'wramp')} (RAMP; Becker et al. 2023)."
+        f"{weight if offset == 'wramp' else ''} (RAMP; Becker et al. 2023)."
     )
 
 

@@ -108,8 +108,11 @@ def map_view(
         "outlineUnit": 10**-decimals,
         "stations": readings and _stations(readings, grid, shown, precision),
     }
-    notes = [f"The page shows {len(shown)} of {steps.count:,} steps."] * (len(shown) < steps.count)
-    notes += [f"To stay small, it shows one row and column in {skip}."] * (skip > 1)
+    notes = []
+    if len(shown) < steps.count:
+        notes.append(f"The page shows {len(shown)} of {steps.count:,} steps.")
+    if skip > 1:
+        notes.append(f"To stay small, it shows one row and column in {skip}.")
     titles = {layer.style.variable: layer.style.title for layer in layers}
     return MapView(
         " ".join(notes), titles, len(shown), shown.index(first_step), readings is not None, data

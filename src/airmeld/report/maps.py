@@ -57,9 +57,8 @@ class Layer:
     def outline_colour(self) -> str:
         if self.about_zero or self.classes:
             return "#333333"
-        return (
-            "#909090" if self.limits == (0, 1) else "white"
-        )  # Shares reach both ends of their scale.
+        # Shares reach both ends of their scale.
+        return "#909090" if self.limits == (0, 1) else "white"
 
     def scale(self, values: Floats) -> ScalarMappable:
         if self.limits:
@@ -138,7 +137,7 @@ def map_figure(
             if stations and layer.marks_stations:
                 _mark_stations(axes, grid, stations[stations.step == step], west)
             axes.set(xlim=limits[:2], ylim=limits[2:], aspect=stretch, facecolor="0.85")
-            heading = [name * (not layer.label), steps.label(step)]  # A label is too long.
+            heading = ["" if layer.label else name, steps.label(step)]  # A label is too long.
             axes.set_title(", ".join(filter(None, heading)), loc="left", fontsize=11)
         label = with_units(name, variable.attrs.get("units"))
         if stations and layer.marks_stations:
@@ -162,7 +161,7 @@ def map_figure(
         axes.set_xlabel("x (km)" if in_km else "longitude")
     for axes in laid_out[:, 0]:
         axes.set_ylabel("y (km)" if in_km else "latitude")
-    part = f" ({len(shown)} of {steps.count:,} steps)" * (len(shown) < steps.count)
+    part = f" ({len(shown)} of {steps.count:,} steps)" if len(shown) < steps.count else ""
     if title := data.attrs["title"] + part:
         figure.suptitle(title, parse_math=False, wrap=True)
     return figure

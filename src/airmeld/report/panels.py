@@ -163,4 +163,4 @@ def _highest(pairs: pl.DataFrame, *names: str) -> float:
 
 
 def _cut(parts: list[pl.DataFrame], most: int, what: str) -> str:
-    return f" Of {len(parts):,}, these {most} have the most {what}." * (len(parts) > most)
+    return f" Of {len(parts):,}, these {most} have the most {what}." if len(parts) > most else ""

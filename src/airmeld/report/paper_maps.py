@@ -53,11 +53,12 @@ def exceedance_figure(chances: xr.Dataset, step: int = -1) -> Figure:
 
 
 def exceedance_layers(chances: xr.Dataset) -> list[Layer]:
-    return [AQI] * (AQI.variable in chances) + [
+    layers = [
         Layer(str(name), "cividis", limits=(0, 1), label=variable.attrs["long_name"])
         for name, variable in chances.data_vars.items()
         if "threshold" in variable.attrs
     ]
+    return [AQI, *layers] if AQI.variable in chances else layers
 
 
 def _one_step(data: xr.Dataset, layers: list[Layer], step: int) -> Figure:

@@ -44,7 +44,7 @@ def skill_figure(scores: pl.DataFrame, by_distance: pl.DataFrame, units: str | N
     for axes, label in zip(panels, labels.values(), strict=True):
         if len(schemes) > 1:
             axes.set(xlabel="what is withheld", ylabel=label)
-            axes.tick_params("x", labelrotation=30 * (len(schemes) > 5))
+            axes.tick_params("x", labelrotation=30 if len(schemes) > 5 else 0)
         else:
             axes.set(xlabel=f"{label}, scheme {schemes[0]}", xmargin=0.12, axisbelow=True)
             axes.invert_yaxis()

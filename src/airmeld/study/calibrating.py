@@ -126,7 +126,7 @@ def calibrate(
             findings.validation,
         )
         summary += "\n" + write_folder(folder, zip(_FILES, contents, strict=True), record)
-    names = (own.name for own in fields(Calibration) if not own.repr)
+    names = (own.name for own in fields(Calibration) if own.name not in ("correction", "summary"))
     tables = {name: getattr(findings, name).to_pandas() for name in names}
     return Calibration(fit.correction, summary, **tables)
 

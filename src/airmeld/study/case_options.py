@@ -26,7 +26,9 @@ def check_methods(
     for method in methods:
         if method.needs_model and not has_model:
             raise InputError(f"{method.name} needs a model. Give --model, or a model column.")
-    blind = [method.name for method in methods if method.offset != "drift"] * has_covariates
+    if not has_covariates:
+        return
+    blind = [method.name for method in methods if method.offset != "drift"]
     if len(blind) == len(methods):
         raise InputError(f"{blind[0]} takes no covariates. Use auto, drift or drift+bme.")
     if blind:
@@ -71,7 +73,8 @@ def given_covariance(
         source = next(iter(find_sources([given])), None)
         if source is None:
             raise InputError(f"{given}: no covariance file was found there.")
-        name, ledger.checksums[source.name] = source.name, source.checksum()
+        name = source.name
+        ledger.checksums[name] = source.checksum()
         try:
             description = json.loads(decode(source.read_whole()))
         except (ValueError, RecursionError) as error:

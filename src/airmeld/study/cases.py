@@ -8,7 +8,7 @@ from typing import Any, Unpack, cast
 import numpy as np
 import polars as pl
 
-from airmeld.errors import InputError, unknown
+from airmeld.errors import InputError, require_known
 from airmeld.fusion.mapping import Grids
 from airmeld.fusion.methods import Method, Settings
 from airmeld.fusion.ramp import RampSettings
@@ -113,10 +113,11 @@ def load_case(
     forecasts: bool = True,
     **given: Unpack[CaseKeywords],
 ) -> Case:
-    for keyword in given.keys() - CaseKeywords.__annotations__.keys():
-        raise unknown("option", keyword, CaseKeywords.__annotations__)
+    require_known("option", given, CaseKeywords.__annotations__)
     table: dict[str, Any] = {k: v for k, v in given.items() if k in TableKeywords.__annotations__}
-    ramp: dict[str, Any] = {k[5:]: v for k, v in given.items() if k.startswith("ramp_")}
+    ramp: dict[str, Any] = {
+        k.removeprefix("ramp_"): v for k, v in given.items() if k.startswith("ramp_")
+    }
     ledger, options, sites = Ledger(), TableOptions.parse(**table), given.get("sites")
     covariance = given_covariance(given.get("covariance"), ledger)
     settings = Settings(covariance, given.get("neighbours"), RampSettings(**ramp))
@@ -135,8 +136,9 @@ def load_case(
     check_methods(methods, bool(fields) or "model" in measured.frame, bool(covariates), ledger)
     if given.get("sensors") is not None and not any(method.takes_sensors for method in methods):
         raise InputError(f"{methods[0].name} takes no sensors. Use auto, or a method with +bme.")
-    if given.get("coast", True) and surface is Surface.SPHERE and Method("auto") in methods:
-        covariates += [] if covariance else coast_covariates()
+    chooses_for_itself = Method("auto") in methods and not covariance
+    if chooses_for_itself and given.get("coast", True) and surface is Surface.SPHERE:
+        covariates += coast_covariates()
 
     monitors = Monitors(measured.quantity, period_of(measured, given.get("step")), surface)
     check_hourly_metric(options.metric, monitors.period, inputs)

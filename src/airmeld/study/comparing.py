@@ -102,7 +102,7 @@ def compare(
     data = map_dataset(grid, steps, {"difference": (difference, attrs)})
     data.attrs |= {"title": title} | provenance_attrs(record)
     last = table.filter(pl.col("time").eq_missing(pl.col("time").last())).drop("time")
-    when = f", in {steps.label(last_step)}" * bool(steps.period)
+    when = f", in {steps.label(last_step)}" if steps.period else ""
     summary = (
         f"{title}, over {counted(len(frames), 'step')}. Means by {basis}{when}:\n"
         + last.to_pandas().to_string(
@@ -155,7 +155,7 @@ def _weights_of(grid: Grid, regions: Regions | None, population: Population | No
         return residents_of(population, grid, regions)
     cells = np.arange(grid.shape[0] * grid.shape[1])
     if regions is None:
-        return Residents((ALL,), 0 * cells, cells, grid.areas.ravel())
+        return Residents((ALL,), np.zeros_like(cells), cells, grid.areas.ravel())
     region = regions.locate(*grid.centres()) + 1
     return Residents((ALL, *regions.names), region, cells, grid.areas.ravel())
 
@@ -169,7 +169,7 @@ def _by_region(pair: Floats, weights: Residents, with_people: bool) -> pl.DataFr
     own = pl.DataFrame({"number": weights.region, "cell": weights.cell, "change": change})
     own = own.filter(known)
     extremes = (
-        pl.concat([own, own.with_columns(number=pl.col("number") * 0)])
+        pl.concat([own, own.with_columns(number=pl.lit(0, own["number"].dtype))])
         .group_by("number")
         .agg(
             cells=pl.col("cell").n_unique().cast(pl.Int64),

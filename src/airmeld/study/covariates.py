@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from airmeld.arrays import Floats
-from airmeld.errors import InputError, unknown
+from airmeld.errors import InputError, require_known
 from airmeld.fields import Field
 from airmeld.fusion.alignment import AlignedModel, align
 from airmeld.fusion.mapping import Grids, evaluate_at
@@ -94,8 +94,7 @@ def open_covariates(
     grids: dict[str, GridInput | None], categorical: Any, tables: list[Table], ledger: Ledger
 ) -> list[CovariateSource]:
     classes = as_list(categorical)
-    for name in (name for name in classes if name not in grids):
-        raise unknown("covariate in --categorical", name, grids)
+    require_known("covariate in --categorical", classes, grids)
     for name in (name for name, grid in grids.items() if grid is None):
         having = [table for table in tables if table.has(EXTRA + name)]
         if not having:

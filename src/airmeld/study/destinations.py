@@ -28,7 +28,8 @@ def map_targets(case: Case, grid: Any, bbox: str | Sequence[float] | None) -> Gr
             "The model is known only at the stations. Give its grid with --model, or points with "
             "a model column with --at."
         )
-    for name in (source.kind.name for source in case.covariates if source.field is None):
+    if gridless := [source.kind.name for source in case.covariates if source.field is None]:
+        name = gridless[0]
         raise InputError(
             f"A map needs {name} as a grid. Give it as --covariate {name}=FILE:VARIABLE, or give "
             "points with that column with --at."
@@ -59,7 +60,7 @@ def read_points(case: Case, at: Any) -> PointList:
     table, needs_model, ledger = _open_points(case, at), case.model_is_column, case.ledger
     steps, position = case.mapped.steps, case.observations.surface.value
     own = Ledger()
-    skip = ["value", "sd"] + ["time", "date"] * (steps.period is None)
+    skip = ["value", "sd"] if steps.period else ["value", "sd", "time", "date"]
     chunks = list(table.chunks(own, skip=skip, keep_origin=True))
     if not chunks:
         raise InputError(f"{table.name}: {own.nothing_left()}")

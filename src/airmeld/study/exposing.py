@@ -87,8 +87,8 @@ def exposure(
     if at is None and population is None:
         raise InputError("Give a grid of people with --population, or addresses with --at.")
     mode, others = ("--population", of_cohort) if at is None else ("--at", of_population)
-    for name in (name for name, value in others.items() if value is not None):
-        raise InputError(f"--{name.replace('_', '-')} does not go with {mode}. Leave one out.")
+    if stray := [name for name, value in others.items() if value is not None]:
+        raise InputError(f"--{stray[0].replace('_', '-')} does not go with {mode}. Leave one out.")
     ledger = Ledger()
     saved = open_map(map, ledger)
     if at is not None:
@@ -166,7 +166,7 @@ def _summary(
         )
 
     units = pretty_units(saved.fused.quantity.units) or "its units"
-    lines.append(f"The whole map{f', {when}' * bool(when)}:")
+    lines.append(f"The whole map, {when}:" if when else "The whole map:")
     lines.append(f"  mean in {units}: {with_interval('mean', '.2f')}")
     lines += [f"  {n}: {share:.1%}" for n, share in whole.items() if n.startswith("share_above")]
     if whole.get("trend") is not None:

@@ -107,10 +107,9 @@ def describe(case: Case, method: Method, findings: list[str], tally: Tally) -> l
     line = f"Fused {count} at {counted(sites, 'site')} by {method.name}"
     if steps.period:
         empty = steps.count - np.count_nonzero(np.bincount(observations.step))
-        line += (
-            f", in {counted(steps.count, 'step')} of {steps.period}"
-            + f" ({empty:,} with no observation)" * bool(empty)
-        )
+        line += f", in {counted(steps.count, 'step')} of {steps.period}"
+        if empty:
+            line += f" ({empty:,} with no observation)"
     lines = [f"{line}.", *findings]
     if method.name == "auto" and case.settings.covariance:
         lines.append("With a given covariance, auto is drift+bme and makes no choices of its own.")

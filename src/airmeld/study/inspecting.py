@@ -98,7 +98,7 @@ def _describe_table(finding: Finding, item: Any, sites: Any, options: TableOptio
             inputs.sites
         )
         in_utc = frame["time"].dtype != pl.Date and "tz" not in lacking
-        finding.facts["period"] = f"{first} to {last}" + " UTC" * in_utc
+        finding.facts["period"] = f"{first} to {last}" + (" UTC" if in_utc else "")
         finding.facts["time zone"] = str(clock)
     if table.holds is Holds.SENSORS:
         measured = (name for name in frame.columns if name in (*SENSOR_PM, "rh", "temp_c"))

@@ -68,9 +68,8 @@ def _snapped(
     def snap(low: float, high: float, step: float) -> tuple[float, float]:
         if outwards:
             return math.floor(low / step) * step, (math.floor(high / step) + 1) * step
-        return math.ceil(low / step - 0.5 - 1e-9) * step, math.floor(
-            high / step + 0.5 + 1e-9
-        ) * step
+        first, last = math.ceil(low / step - 0.5 - 1e-9), math.floor(high / step + 0.5 + 1e-9)
+        return first * step, last * step
 
     (south, north), (west, east) = (
         snap(extent.south, extent.north, north_step),
@@ -92,7 +91,8 @@ def parse_box(bbox: str | Sequence[float], surface: Surface) -> Box:
             f"--bbox needs four numbers, west,south,east,north, not {bbox!r}."
         ) from None
     on_sphere = surface is Surface.SPHERE
-    east += 360 * (on_sphere and east < west)
+    if on_sphere and east < west:  # It crosses the dateline.
+        east += 360
     fits = not on_sphere or (max(abs(south), abs(north)) <= 90 and east - west <= 360)
     if not (west < east and south < north and fits and math.isfinite(west + south + east + north)):
         raise InputError(f"--bbox {bbox} is not a box. Its order is west,south,east,north.")

@@ -38,8 +38,9 @@ def aligned_models(
         )
     converted = []
     for field in fields:
-        converted.append(field := in_units(field, observed.pollutant, observed.units))
-        observed = replace(field.quantity, **({"metric": None} | observed.stated))
+        converted.append(in_units(field, observed.pollutant, observed.units))
+        # A model supplies the units and the pollutant that the stations leave unsaid.
+        observed = replace(converted[-1].quantity, **({"metric": None} | observed.stated))
     last_observed = observations.steps.count - 1
     if forecast:
         observations = replace(observations, steps=_run_on(observations.steps, fields, forecast))

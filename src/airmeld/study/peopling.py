@@ -21,8 +21,9 @@ def regions_on(grid: Grid, given: PathLike | None, ledger: Ledger) -> Regions | 
     if grid.surface is not Surface.SPHERE:
         raise InputError("--regions needs maps with lat and lon.")
     regions = read_regions(given, ledger, MAX_REGIONS)
-    for name in {ALL, OUTSIDE}.intersection(regions.names):
-        raise InputError(f"A region is called {name}, which is the name of a total. Rename it.")
+    for name in (ALL, OUTSIDE):
+        if name in regions.names:
+            raise InputError(f"A region is called {name}, which is the name of a total. Rename it.")
     return regions
 
 

@@ -1,6 +1,5 @@
 """`read`: any input, as the other commands see it."""
 
-import math
 from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
@@ -113,19 +112,14 @@ def _stacked(frames: list[pl.DataFrame], ledger: Ledger) -> pl.DataFrame:
 
 def _read_model(paths: Any, options: TableOptions, output: PathLike | None) -> "xr.DataArray":
     # xarray is slow to load, and tables do without it.
-    from airmeld.grids import CUT_THE_FILE, require_cells
     from airmeld.io.maps import field_array
     from airmeld.io.models import described_by, in_units, open_grid_input, read_field
 
     opened = open_grid_input(paths, options)
-    path, field = (
-        check_output(output, [".nc"], opened.sources),
-        read_field(opened, options.pollutant),
-    )
-    field = described_by(field, options)
+    path = check_output(output, [".nc"], opened.sources)
+    field = described_by(read_field(opened, options.pollutant), options)
     if is_concentration(field.quantity.units):
         field = in_units(field, options.pollutant)
-    require_cells(max(len(field.middles), 1) * math.prod(field.grid.shape), CUT_THE_FILE)
     array = field_array(field)
     if path:
         with atomically(path) as scratch:

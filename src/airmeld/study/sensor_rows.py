@@ -174,9 +174,8 @@ def _screened(
         readings=pl.len(),
         used=pl.col("kept").sum(),
     )
-    return rows.filter("kept").drop("step", "declared", "verdict", "ratio", "kept"), verdicts.sort(
-        "site"
-    )
+    kept = rows.filter("kept").drop("step", "declared", "verdict", "ratio", "kept")
+    return kept, verdicts.sort("site")
 
 
 def _as_local_days(frame: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:

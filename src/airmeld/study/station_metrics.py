@@ -49,7 +49,7 @@ def station_metric(
         offset = _hour_offset(record, times[order], unit) if finest == "h" else 0
         local = regular(times[order], values[order, None], finest, offset, request.completeness)
         series = request.compute(local)
-        labels = series.labels.astype("M8[ms]") - np.timedelta64(offset * (unit == "h"), "s")
+        labels = series.labels.astype("M8[ms]") - np.timedelta64(offset if unit == "h" else 0, "s")
         present = ~np.isnan(series.values)
         share = present if series.completeness is None else series.completeness
         partial = np.zeros_like(present) if series.partial is None else series.partial

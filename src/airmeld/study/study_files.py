@@ -49,9 +49,8 @@ def read_study(path: Path) -> Study:
     try:
         content = tomllib.loads(decode(Source(path, named=True).read_whole()))
     except tomllib.TOMLDecodeError as error:
-        hint = " Write a path with / or in 'single quotes'." * (
-            "Unescaped" in str(error) or "hex" in str(error)
-        )
+        has_backslash = "Unescaped" in str(error) or "hex" in str(error)
+        hint = " Write a path with / or in 'single quotes'." if has_backslash else ""
         raise InputError(f"this is not TOML: {error}.{hint}") from None
     if "version" not in content:
         raise InputError(f"it states no version. Begin it with: version = {VERSION}")
@@ -83,8 +82,11 @@ def options_of(command: str) -> dict[str, Any]:
 
 
 def _keys_of(section: str) -> dict[str, Any]:
-    supplied = _SUPPLIED | {"at" if section in ("fuse", "exposure") else ""}
-    supplied |= set() if section == "collocate" else {"paths"}
+    supplied = set(_SUPPLIED)
+    if section in ("fuse", "exposure"):
+        supplied.add("at")
+    if section != "collocate":
+        supplied.add("paths")
     keys = {k: kind for k, kind in options_of(SECTIONS[section]).items() if k not in supplied}
     return keys | ({"method": str} if section == "compare" else {})
 

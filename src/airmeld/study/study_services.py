@@ -32,7 +32,8 @@ class Schedule:
     def fetching(self, entry: dict[str, Any]) -> dict[str, Any]:
         """The options of `fetch`. The first hour's NowCast needs the hours before it."""
         start, stop = _span(entry, self.now)
-        span = Span(max(start - _NOWCAST_LEAD * self.is_nowcast, 0), stop)
+        lead = _NOWCAST_LEAD if self.is_nowcast else 0
+        span = Span(max(start - lead, 0), stop)
         return {key: value for key, value in entry.items() if key != "last"} | as_options(span)
 
     def start(self, entries: list[dict[str, Any]]) -> dict[str, str]:

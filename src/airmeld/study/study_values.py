@@ -66,7 +66,13 @@ def check_values(command: str, options: dict[str, Any]) -> None:
         for value in as_list(options[key]):
             parsers[key](value)
     Window.parse(options.get("start"), options.get("end"))
-    RampSettings(**{key[5:]: value for key, value in options.items() if key.startswith("ramp_")})
+    RampSettings(
+        **{
+            key.removeprefix("ramp_"): value
+            for key, value in options.items()
+            if key.startswith("ramp_")
+        }
+    )
     if command != "exposure":  # The columns of addresses have names of their own.
         TableOptions.parse(
             **{k: v for k, v in options.items() if k in TableKeywords.__annotations__}

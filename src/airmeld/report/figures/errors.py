@@ -83,5 +83,7 @@ def _coloured(groups: ArrayLike) -> tuple[list[str], Ints]:
         np.asarray(groups, str), return_inverse=True, return_counts=True
     )
     order, most = np.argsort(-sizes, kind="stable"), len(style.PALETTE)
-    meanings = [*names[order][:most].tolist(), *["others"] * (len(names) > most)]
+    meanings = names[order][:most].tolist()
+    if len(names) > most:
+        meanings.append("others")
     return meanings, np.minimum(np.argsort(order)[which], most)
