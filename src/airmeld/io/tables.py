@@ -17,6 +17,7 @@ from airmeld.io.layouts.entry import NUMBERS, TEXTS, Holds, Layout
 from airmeld.io.meanings import Meanings, header_score, interpret, pollutant_columns
 from airmeld.io.options import TableOptions
 from airmeld.io.raw import LINE, LINES_TO_A_FILE, RawTable, folded
+from airmeld.io.renaming import Renamer
 from airmeld.io.sites import SiteList, tidy_sites
 from airmeld.io.sources import Source
 from airmeld.io.table_clocks import Clock
@@ -25,6 +26,8 @@ from airmeld.ledger import Ledger, listed, places
 from airmeld.units import metric_in, pollutant_in, units_in
 
 EXTRA = "+"
+_KEPT = NUMBERS | TEXTS | {LINE, "dated", "rank", "method_code"}
+"""Of the columns that a layout's `refine` leaves."""
 
 
 @dataclass(frozen=True)
@@ -183,11 +186,13 @@ class Table:
         pairs = {(ours, theirs) for mapping in mappings for ours, theirs in mapping.items()}
         textual = {theirs for ours, theirs in pairs if ours not in NUMBERS}
         needed = sorted({theirs for _, theirs in pairs})
+        renamer = Renamer(self.meanings, self.options.missing, ledger)
         for raw in self.raw.chunks(needed, set(needed) - textual, ledger):
             if self.meanings.wide:
-                frame = self._widened(raw, columns, ledger)
+                frame, is_empty = renamer.stacked(raw, columns)
+                frame = self.without(frame, is_empty, "no value", ledger)
             else:
-                frame = self._typed(raw, columns, ledger)
+                frame = renamer.typed(raw, columns)
             frame = frame.hstack([self._constant(name, frame.height) for name in self.constants])
             if "flag" in frame and self.layout.name == "table":
                 frame = self._by_status(frame, ledger)
@@ -216,48 +221,6 @@ class Table:
             ledger.note(f"Rows were used whatever their code in column {column}", *codes)
         return frame.with_columns(flags)
 
-    def _typed(self, raw: pl.DataFrame, columns: dict[str, str], ledger: Ledger) -> pl.DataFrame:
-        def typed(ours: str, theirs: pl.Series) -> pl.Series:
-            if ours in NUMBERS:
-                return self._numbers(theirs, ours == "rh", ledger)
-            if ours == "time" and (theirs.dtype.is_temporal() or not self.layout.refine):
-                return theirs  # The reader of stamps trims them only if it has to.
-            return cells.text(theirs)
-
-        return pl.DataFrame(
-            [raw[LINE], *(typed(ours, raw[theirs]).alias(ours) for ours, theirs in columns.items())]
-        )
-
-    def _numbers(self, written: pl.Series, in_percent: bool, ledger: Ledger) -> pl.Series:
-        if written.dtype != pl.String:
-            return cells.numbers(written, self.options.missing)
-        if in_percent:
-            written = written.str.replace(r"%\s*$", "")
-        values = cells.numbers(written, self.options.missing)
-        words = cells.words(written.filter(values.is_null()), self.options.missing)
-        ledger.count_words(written.name, len(words), words.head(1))
-        return values
-
-    def _widened(self, raw: pl.DataFrame, columns: dict[str, str], ledger: Ledger) -> pl.DataFrame:
-        """A row for each site. From here on, each of those counts as a row read."""
-        wide = self.meanings.wide
-        ledger.rows_read += raw.height * (len(wide) - 1)
-
-        def stacked(ours: str) -> pl.Series:
-            parts = [raw[own[ours]] for own in wide.values()]
-            alike = len({part.dtype for part in parts}) == 1
-            return pl.concat(parts if alike else map(cells.text, parts)).alias(ours)
-
-        names = list(next(iter(wide.values())))
-        place = pl.int_range(raw.height * len(wide), eager=True)
-        shared = self._typed(raw, columns, ledger)[place % raw.height]
-        long = pl.DataFrame([shared[LINE], *map(stacked, names)])
-        keys = pl.Series(self.layout.wide_over, list(wide)).gather(place // raw.height)
-        own = self._typed(long, {name: name for name in names}, ledger)
-        frame = shared.with_columns(*own, keys)
-        empty = pl.all_horizontal(pl.col(name).is_null() for name in names if name in NUMBERS)
-        return self.without(frame, frame.select(empty).to_series(), "no value", ledger)
-
     def _constant(self, name: str, length: int) -> pl.Series:
         value = self.constants[name]
         try:
@@ -277,6 +240,3 @@ class Table:
         for reason in frame["drop"].drop_nulls().unique().sort() if "drop" in frame else []:
             frame = self.without(frame, frame["drop"] == reason, reason, ledger)
         return frame.select(name for name in frame.columns if name in _KEPT or name[0] == EXTRA)
-
-
-_KEPT = NUMBERS | TEXTS | {LINE, "dated", "rank", "method_code"}
