@@ -166,3 +166,20 @@ def test_a_forecast_screens_the_sensors_on_their_past_alone():
         for rows in (sensors, changed)
     )
     np.testing.assert_allclose(before["estimate"], after["estimate"], rtol=1e-12)
+
+
+def test_sensors_are_averaged_over_the_monitors_own_weeks():
+    def network(days, count, seed):
+        lat, lon = np.random.default_rng(seed).uniform(0, 0.3, (2, count))
+        sites = pd.DataFrame({"site": [f"{seed}-{n}" for n in range(count)], "lat": 40 + lat})
+        table = sites.assign(lon=lon - 100).merge(pd.DataFrame({"day": days}), how="cross")
+        dates = (np.datetime64("2024-03-04") + table["day"].to_numpy()).astype(str)
+        return table.assign(time=dates, value=20 + 10 * (table.pop("day") // 7) + table["lat"])
+
+    monitors, sensors = network([0, 7, 14], 5, 0), network(range(-3, 21), 4, 1)
+    made = airmeld.fuse(monitors, sensors=sensors, step="7days", grid=0.1, coast=False)
+    assert list(made["time"].to_numpy().astype("M8[D]").astype(str)) == sorted(
+        set(monitors["time"])
+    )
+    rows = made.encoding["groups"]["observations"]
+    np.testing.assert_allclose(rows["value"] - rows["lat"], 20 + 10 * rows["step"])

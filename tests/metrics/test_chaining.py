@@ -63,3 +63,10 @@ def test_too_large_a_grid_is_not_sent_to_options_that_metric_lacks(monkeypatch):
     for work in (airmeld.read, lambda given: airmeld.metric("mean", given)):
         with pytest.raises(airmeld.InputError, match="Cut the file"):
             work(model)
+
+
+def test_a_window_that_leaves_no_period_is_refused():
+    days = pd.DataFrame({"site": "a", "time": ["2020-01-01", "2020-01-02"], "value": 5.0})
+    assert "1 period outside" in airmeld.metric("mean", days, end="2020-01-01").attrs["summary"]
+    with pytest.raises(airmeld.InputError, match="which --start and --end leave out"):
+        airmeld.metric("mean", days, start=2021)

@@ -140,15 +140,16 @@ def load_case(
     if chooses_for_itself and given.get("coast", True) and surface is Surface.SPHERE:
         covariates += coast_covariates()
 
-    monitors = Monitors(measured.quantity, period_of(measured, given.get("step")), surface)
-    check_hourly_metric(options.metric, monitors.period, inputs)
+    period = period_of(measured, given.get("step"))
+    check_hourly_metric(options.metric, period, inputs)
     placed, unitless = with_positions(inputs, measured.frame, surface, ledger), measured.unitless
-    sensors = None
+    times = placed["time"].unique().to_numpy() if period else np.array([], "M8[s]")
+    first = min(times[wanted.holds(times)], default=None)
+    monitors, sensors = Monitors(measured.quantity, period, surface, first), None
     if given.get("sensors") is not None:
         keywords, extras = cast(TableKeywords, table), list(covariate_grids)
         sensors = read_sensors(sensor_items, monitors, sites, keywords, extras, ledger)
     if forecasts and monitors.period and given.get("start") is not None:
-        times = placed["time"].unique().to_numpy()
         window = with_lead_in(wanted, times, monitors.period, methods[0], settings)
     rows = CaseRows(placed, monitors, sensors, window, covariates, options.missing)
     observations, verdicts = rows.observations(ledger)

@@ -98,7 +98,8 @@ def fetch(
         tasks = download.plan()
         estimate = sum(map(source.price, tasks))
         outlook = f"{name}: {counted(len(tasks), 'request')} to make"
-        outlook += f", for at most {estimate:,} points of a budget of {budget:,}" * bool(estimate)
+        if estimate:
+            outlook += f", for at most {estimate:,} points of a budget of {budget:,}"
         files, rows, lines = list[Path](), 0, [f"{outlook}.", "This dry run fetched no readings."]
         if not dry_run:
             log.info(lines[0])
@@ -106,11 +107,12 @@ def fetch(
             try:
                 download.carry_out(tasks)
             except InputError as error:
-                kept = " What has arrived is in the cache, and the same command will resume."
-                error.args = (f"{error}{kept * bool(download.ledger.rows_read)}",)
+                if download.ledger.rows_read:
+                    kept = "What has arrived is in the cache, and the same command will resume."
+                    error.args = (f"{error} {kept}",)
                 raise
             files, rows, lines = _saved(download, folder)
-    cost = f", for about {client.points:,} points" * bool(client.points)
+    cost = f", for about {client.points:,} points" if client.points else ""
     lines.insert(1, f"Made {counted(client.requests, 'request')}{cost}.")
     return Fetched(
         folder.path, files, rows, client.requests, client.points, estimate, "\n".join(lines)

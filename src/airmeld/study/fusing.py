@@ -139,23 +139,27 @@ class _Job:
         fit = self._fill(store, points.targets)
         columns = store.arrays or dict.fromkeys(_ALWAYS, np.full(store.shape, np.nan))
         columns.pop("field_sd", None)  # It serves exposure, which takes a map.
-        record, summary = self._account(fit, Tally.of(columns["estimate"], 1), path)
+        record, summary = self._account(fit, Tally.of(columns["estimate"], 1))
         results = pl.DataFrame(columns, nan_to_null=True)
         rows = points.rows.drop(*columns, strict=False).hstack(results)
-        return deliver(rows, path, record, summary)
+        table = deliver(rows, path, record, summary)
+        if path:
+            table.attrs["summary"] += self._write_fitted(record, path)
+        return table
 
     def whole_map(self, cells: Cells, title: str | None, path: Path | None) -> xr.Dataset:
         require_cells(math.prod(cells.shape), _TOO_LARGE_TO_HOLD)
         store, observations = MemoryStore(cells.shape), self.case.mapped
         fit = self._fill(store, cells)
         tally = Tally.of(store.arrays["estimate"], observations.steps.count)
-        record, summary = self._account(fit, tally, path)
+        record, summary = self._account(fit, tally)
         data = fused_maps.dataset(cells.grid, observations, store.arrays, record, summary)
         data.attrs["title"] = title or data.attrs["title"]
         # As encoding, the groups travel with the dataset, and stay out of what xarray itself saves.
         data.encoding["groups"] = store.groups
         if path:
             write_map(data, path)
+            data.attrs["summary"] += self._write_fitted(record, path)
             self._draw(data, cells.grid, tally, path)
         return data
 
@@ -175,34 +179,39 @@ class _Job:
             fit = self._fill(store, cells)
             with store.so_far() as data:
                 tally = Tally.of(data["estimate"].variable, steps.count)
-            attrs = fused_maps.map_attrs(quantity, *self._account(fit, tally, path))
+            record, summary = self._account(fit, tally)
+            attrs = fused_maps.map_attrs(quantity, record, summary)
             store.finish(attrs | {"title": title or attrs["title"]})
         data = open_saved(path)
         if math.prod(cells.shape) <= _MOST_LOADED:
             data.load().close()
+        data.attrs["summary"] += self._write_fitted(record, path)
         self._draw(data, cells.grid, tally, path)
         return data
 
     def _fill(self, store: MemoryStore | FileStore, destination: Destination) -> Fit:
         return predict_into(store, destination, self.case, self.method, self.quantiles, self.run)
 
-    def _account(self, fit: Fit, tally: Tally, path: Path | None) -> tuple[dict[str, Any], str]:
-        """The provenance and the summary. The tables of what was fitted go beside the output."""
+    def _account(self, fit: Fit, tally: Tally) -> tuple[dict[str, Any], str]:
+        """The provenance and the summary."""
         case, named = self.case, {"method": self.method.name}
         fitted = named | fit.parameters
         if case.sensor_verdicts is not None:
             fitted["sensors"] = case.sensor_verdicts.to_dicts()
         record = provenance("fuse", named | case.given, case.ledger, fitted=fitted)
-        summary = case.ledger.summary(*fused_maps.describe(case, self.method, fit.findings, tally))
-        for name in ("weights", "sensors"):
-            if path and name in fitted:
-                check_output(
-                    table := path.with_suffix(f".{name}.csv"), TABLE_SUFFIXES, case.sources
-                )
-                rows = pl.DataFrame(fitted[name], infer_schema_length=None)
-                write_table(rows, table, record | {"fitted": None})
-                summary += f"\nWrote {table}"
-        return record, summary
+        lines = fused_maps.describe(case, self.method, fit.findings, tally)
+        return record, case.ledger.summary(*lines)
+
+    def _write_fitted(self, record: dict[str, Any], path: Path) -> str:
+        """The tables that go beside the output, and their lines of the summary."""
+        lines = ""
+        for name in (name for name in ("weights", "sensors") if name in record["fitted"]):
+            table = path.with_suffix(f".{name}.csv")
+            check_output(table, TABLE_SUFFIXES, self.case.sources)
+            rows = pl.DataFrame(record["fitted"][name], infer_schema_length=None)
+            write_table(rows, table, record | {"fitted": None})
+            lines += f"\nWrote {table}"
+        return lines
 
     def _draw(self, data: xr.Dataset, grid: Grid, tally: Tally, path: Path) -> None:
         from airmeld.report import maps  # Matplotlib is slow to load.

@@ -76,16 +76,18 @@ def run(study: PathLike, *, check: bool = False) -> StudyRun:
             redone.append(name)
     for leftover in output.glob(f"{SCRATCH_PREFIX}*"):  # From a run that was killed.
         shutil.rmtree(leftover, ignore_errors=True)
-    kept = [name for name in results if name not in redone]
-    closing = f"Ran {counted(len(redone), 'step')}."
-    closing += f" Up to date already: {', '.join(kept)}." * bool(kept)
-    stale = sorted(
-        r.parent.name for r in output.glob(f"*/{_RECORD}") if r.parent.name not in results
-    )
-    closing += f" No longer in the study, and left as they were: {', '.join(stale)}." * bool(stale)
-    closing += f"\nThe results are in {output}."
-    closing += f" Start with {results.get('report')}" * ("report" in results)
+    closing = _closing(results, redone, output)
     return StudyRun(results, tuple(redone), "\n\n".join([*parts, closing]))
+
+
+def _closing(results: dict[str, Path], redone: list[str], output: Path) -> str:
+    text = f"Ran {counted(len(redone), 'step')}."
+    if kept := [name for name in results if name not in redone]:
+        text += f" Up to date already: {', '.join(kept)}."
+    if stale := sorted({r.parent.name for r in output.glob(f"*/{_RECORD}")} - results.keys()):
+        text += f" No longer in the study, and left as they were: {', '.join(stale)}."
+    text += f"\nThe results are in {output}."
+    return f"{text} Start with {results['report']}" if "report" in results else text
 
 
 def _built_on(step: Step, steps: list[Step]) -> list[Path]:

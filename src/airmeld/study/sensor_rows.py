@@ -53,7 +53,9 @@ class SensorRows:
         if self.in_utc_days and frame.height:
             frame = _as_local_days(frame, ledger)
         if period and period.is_dated and period != Period("D") and frame.height:
-            frame = _over_longer_steps(frame, period, self.stated_period, ledger)
+            frame = _over_longer_steps(
+                frame, period, self.stated_period, self.monitors.first, ledger
+            )
         return frame.drop("flag"), verdicts
 
 
@@ -64,6 +66,8 @@ class Monitors:
     quantity: Quantity
     period: Period | None
     surface: Surface
+    first: np.datetime64 | None
+    """Their first time that is wanted, at which a step begins."""
 
 
 def read_sensors(
@@ -206,12 +210,19 @@ def _as_local_days(frame: pl.DataFrame, ledger: Ledger) -> pl.DataFrame:
 
 
 def _over_longer_steps(
-    frame: pl.DataFrame, period: Period, own: Period | None, ledger: Ledger
+    frame: pl.DataFrame,
+    period: Period,
+    own: Period | None,
+    anchor: np.datetime64 | None,
+    ledger: Ledger,
 ) -> pl.DataFrame:
     times = frame["time"].to_numpy()
     if (own or Period.of(times)) != Period("D"):
         return frame
     steps = Steps.covering(times, period)
+    if anchor is not None:
+        early = (steps.first - anchor.astype(f"M8[{period.unit}]").astype(int)) % period.length
+        steps = replace(steps, first=steps.first - int(early), count=steps.count + 1)
     step = steps.locate(times)
     days = np.diff(steps.edges)[step] / np.timedelta64(1, "D")
     frame = frame.with_columns(time=steps.starts.astype("M8[ms]")[step], days=days)

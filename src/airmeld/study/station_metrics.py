@@ -10,7 +10,7 @@ from airmeld.clocks import HOUR, day_offset
 from airmeld.errors import InputError
 from airmeld.io.layouts.entry import optional
 from airmeld.io.measurements import Measurements
-from airmeld.ledger import Ledger
+from airmeld.ledger import Ledger, counted
 from airmeld.metrics.catalogue import Request
 from airmeld.metrics.flagging import period_flags
 from airmeld.metrics.reducing import regular
@@ -73,7 +73,15 @@ def station_metric(
     )
     if unit in "MY":  # One date alone would be read back as a day.
         table = table.with_columns(period=pl.lit(str(Period(cast(Any, unit)))))
-    table = table.filter(window.holds(labels)).select("site", "time", pl.exclude("site", "time"))
+    wanted = window.holds(labels)
+    if not wanted.any():
+        raise InputError(
+            f"the periods run from {str(labels.min())[:16]} to {str(labels.max())[:16]}, which "
+            "--start and --end leave out."
+        )
+    if outside := int(np.sum(~wanted)):
+        ledger.note(f"Not written: {counted(outside, 'period')} outside --start and --end")
+    table = table.filter(wanted).select("site", "time", pl.exclude("site", "time"))
     return table.drop("time") if timeless else table
 
 
