@@ -5,6 +5,7 @@ import xarray as xr
 from simulated_sensors import simulate
 
 import airmeld
+from airmeld.fusion.sensor_screening import Verdict, screen_sensors
 
 
 def errors(monitors, sensors, points, **options):
@@ -155,6 +156,23 @@ def test_sparse_sensors_in_a_steep_gradient_are_not_called_indoor():
     rows["value"] = 15 + 9 * np.sin(rows["x_km"] / 110) + random.normal(0, 1, 55)
     fused = airmeld.fuse(rows[:25], sensors=rows[25:], grid=100)
     assert set(airmeld.sensor_verdicts(fused)["verdict"]) == {"used"}
+
+
+@pytest.mark.parametrize("km", [20, 150])
+def test_the_clean_side_of_a_sharp_plume_is_not_called_indoor(km):
+    verdicts, caught = [], 0
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        xyz = random.uniform(0, [km, km, 0], (40, 3))
+        plume = np.exp(-np.sum(((xyz[:, :2] / km - [0.3, 0.5]) / 0.3) ** 2, axis=1))
+        value = (6 + 120 * plume) * random.lognormal(0, 0.08, 40)
+        indoors = plume.argmax()
+        value[indoors] *= 0.25
+        found = screen_sensors(xyz, np.zeros(40, int), np.arange(40), value).verdict
+        caught += found[indoors] == Verdict.INDOOR
+        verdicts.append(np.delete(found, indoors))
+    assert np.mean(np.hstack(verdicts) != Verdict.USED) < 0.05
+    assert caught >= 7
 
 
 def test_a_forecast_screens_the_sensors_on_their_past_alone():

@@ -2,7 +2,8 @@
 
 Only sensors are compared, so a bias that they share cancels and no monitor's value enters. Half
 of a city's sensors can be indoors. Those read low, so the first consensus is taken from the upper
-part of the neighbours, and later ones from the neighbours still trusted.
+part of the neighbours, and later ones from the neighbours still trusted. Both follow the slope
+across the neighbours, or the clean side of a plume would pass for indoors.
 """
 
 from dataclasses import dataclass
@@ -15,6 +16,10 @@ from airmeld.arrays import Floats, Ints, Mask, runs
 
 _NEIGHBOURS, _FEWEST_NEIGHBOURS, _ROUNDS = 16, 4, 6
 _AREA, _AREA_SLACK, _UPPER_PART = 64, 0.15, 0.7
+_BLOCK_KM = 4.0
+"""Beyond this radius, an area's low part is more likely clean air than a block of offices."""
+_LEAST_BASELINE = 0.02
+"""In squared spacings. It flattens a slope that bunched or lined-up neighbours cannot show."""
 _INDOOR_RATIO, _HIGH_RATIO = 0.75, 1.5
 """A sensor between these multiples of its neighbours is never at fault."""
 _SLACK = 0.06
@@ -60,6 +65,7 @@ def screen_sensors(xyz: Floats, step: Ints, sensor: Ints, value: Floats) -> Scre
 
     around = np.where(closeness > 0, logs[near], logs[:, None])
     upper, middle = np.quantile(around, [_UPPER_PART, 0.5], axis=1)
+    upper += np.minimum(_rise(xyz, near, spacing, around, np.cbrt(closeness)), 0)
     floor = _area_floor(xyz, step, logs)
     consensus = upper = np.maximum(upper, floor)
     in_plume, kept = _in_plume(logs, around, middle), np.ones(len(value), dtype=bool)
@@ -78,6 +84,7 @@ def screen_sensors(xyz: Floats, step: Ints, sensor: Ints, value: Floats) -> Scre
         weights = closeness * kept[near]
         total = weights.sum(axis=1)
         local = np.sum(weights * around, axis=1) / (total + 1e-300)
+        local += _rise(xyz, near, spacing, around, weights)
         consensus = np.maximum(np.where(total > 0, local, consensus), floor)
 
     # Screening itself makes what it keeps somewhat alike, so all the readings are tested too.
@@ -104,6 +111,23 @@ def _neighbours(xyz: Floats, step: Ints) -> tuple[Ints, Floats, Floats]:
     return near, (km + spacing[:, None] / 3) ** -3.0, spacing
 
 
+def _rise(xyz: Floats, near: Ints, spacing: Floats, around: Floats, weights: Floats) -> Floats:
+    """From the neighbours' weighted centre to each sensor, along the plane that fits them."""
+    rise = np.empty(len(xyz))
+    for start in range(0, len(xyz), 4096):
+        rows = slice(start, start + 4096)
+        shares = (weights[rows] / (weights[rows].sum(axis=1, keepdims=True) + 1e-300))[:, None]
+        offsets = (xyz[near[rows]] - xyz[rows, None]) / spacing[rows, None, None]
+        centre = shares @ offsets
+        offsets -= centre
+        weighted = offsets.transpose(0, 2, 1) * shares
+        slope = np.linalg.solve(
+            weighted @ offsets + _LEAST_BASELINE * np.eye(3), weighted @ around[rows, :, None]
+        )
+        rise[rows] = -(centre @ slope).ravel()
+    return rise
+
+
 def _area_floor(xyz: Floats, step: Ints, logs: Floats) -> Floats:
     """The least that the outdoor air can be, by the upper part of a wider area.
 
@@ -113,9 +137,8 @@ def _area_floor(xyz: Floats, step: Ints, logs: Floats) -> Floats:
     floor = np.empty(len(step))
     for run in runs(step, len(step)):
         km, found = KDTree(xyz[run]).query(xyz[run], range(1, min(_AREA, run.stop - run.start) + 1))
-        floor[run] = np.quantile(logs[run][found], _UPPER_PART, axis=1) - _AREA_SLACK * np.sqrt(
-            km[:, -1]
-        )
+        allowance = _AREA_SLACK * np.sqrt(km[:, -1] * np.maximum(km[:, -1] / _BLOCK_KM, 1))
+        floor[run] = np.quantile(logs[run][found], _UPPER_PART, axis=1) - allowance
     return floor
 
 
