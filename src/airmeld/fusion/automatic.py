@@ -12,7 +12,7 @@ from airmeld.fusion.lone_readings import LONE_SDS, LoneReadings, shifts_of
 from airmeld.fusion.points import samples_of
 from airmeld.fusion.prediction import Transform
 from airmeld.fusion.sensor_conflict import SensorConflict, is_among_sensors
-from airmeld.fusion.variation import Variation
+from airmeld.fusion.variation import Surroundings, Variation
 from airmeld.geostat.fitting import fit_structure, say_of
 from airmeld.geostat.layered_kriging import Data
 from airmeld.geostat.structure import Features, Structure
@@ -98,7 +98,9 @@ def _choose(
     # The sd is that of a monitor's reading. Regions cut to a dense network would fit its noise.
     monitors = observations[~observations.is_sensor]
     base = form.base(monitors.models)
-    form = replace(form, variation=Variation.learn(monitors, form.regressors.columns, base))
+    surroundings = Surroundings.learn(observations, form.transform)
+    variation = Variation.learn(monitors, form.regressors.columns, base, surroundings)
+    form = replace(form, variation=variation)
     return form, *fit(form, rough=False), reason
 
 
@@ -193,7 +195,7 @@ def _describe_variation(
         low, high = np.quantile(structure.scale(features), [0.05, 0.95])
         drivers = {
             "region": len(variation.centres),
-            "model's level": variation.level,
+            "surrounding level" if variation.surroundings else "model's level": variation.level,
             "covariates": variation.axes,
         }
         followed = ", ".join(name for name, used in drivers.items() if used)
