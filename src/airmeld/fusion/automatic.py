@@ -187,7 +187,7 @@ def _describe_variation(
     if variation.axes:
         worth = zip(variation.axes, structure.axis_km, strict=True)
         steps = [
-            f"{c.name}" + f" by {c.spread:.2g}" * (c.category is None) + f" is {km:,.0f} km"
+            c.name + (f" by {c.spread:.2g}" if c.category is None else "") + f" is {km:,.0f} km"
             for c, km in worth
         ]
         lines.append(f"Unlike places count as further apart: a change in {', '.join(steps)}.")
