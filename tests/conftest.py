@@ -9,6 +9,8 @@ from hypothesis import settings
 
 from airmeld.cli import main
 
+# The tests fill the cores already, and idle BLAS threads spin. NumPy has not been loaded yet.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
 

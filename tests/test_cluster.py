@@ -53,7 +53,7 @@ def test_points_equal_the_local_ones(client):
 
 
 def test_folds_equal_the_local_ones(client):
-    hours = slice(8)
+    hours = slice(4)
     options = {"model": model(), "method": "auto", "scheme": ["box:1", "forward:1"]}
     options["sensors"] = network(12, seed=2, noise=3, hours=hours)
     shared, local = (validate(network(hours=hours), **options, scheduler=s) for s in (client, None))

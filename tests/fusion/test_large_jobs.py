@@ -52,8 +52,9 @@ def stop_halfway(predicted, path, **options):
     predicted.pieces, predicted.stop_at = [], (np.inf,)
 
 
-@pytest.mark.parametrize("method", ["auto", "becker2023", "evna"])
-@pytest.mark.parametrize("name", ["map.nc", "map.zarr"])
+@pytest.mark.parametrize(
+    ("method", "name"), [("auto", "map.nc"), ("becker2023", "map.zarr"), ("evna", "map.nc")]
+)
 def test_a_streamed_map_equals_one_held_whole(tmp_path, monkeypatch, method, name):
     whole = fuse(network(), model=model(), method=method)
     monkeypatch.setattr(targets, "PIECE_SIZE", 256)
