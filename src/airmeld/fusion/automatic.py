@@ -13,7 +13,7 @@ from airmeld.fusion.points import samples_of
 from airmeld.fusion.prediction import Transform
 from airmeld.fusion.sensor_conflict import SensorConflict, is_among_sensors
 from airmeld.fusion.variation import Surroundings, Variation
-from airmeld.geostat.fitting import fit_structure, say_of
+from airmeld.geostat.fitting import say_of
 from airmeld.geostat.layered_kriging import Data
 from airmeld.geostat.structure import Features, Structure
 from airmeld.geostat.vecchia import Conditionals, Whitener
@@ -81,15 +81,7 @@ def _choose(
 ) -> tuple[Form, Structure, Whitener, str]:
     def fit(form: Form, rough: bool) -> tuple[Structure, Whitener]:
         data, features = form.data(observations)
-        structure = fit_structure(
-            data.samples,
-            conditionals,
-            data.values,
-            data.design,
-            features,
-            rough=rough,
-            network_sd=form.regressors.sensor_sd,
-        )
+        structure = form.fitted_structure(data, features, conditionals, rough=rough)
         return structure, _whitener(data, features, structure, conditionals)
 
     plain = Transform.floored_for(observations.value)

@@ -10,8 +10,11 @@ from airmeld.fusion.points import mean_of_models, samples_of
 from airmeld.fusion.prediction import Transform
 from airmeld.fusion.regressors import Regressors
 from airmeld.fusion.variation import Variation
+from airmeld.geostat.covariance import Covariance
+from airmeld.geostat.fitting import fit_structure
 from airmeld.geostat.layered_kriging import Data
-from airmeld.geostat.structure import Features
+from airmeld.geostat.structure import Features, Structure
+from airmeld.geostat.vecchia import Conditionals
 from airmeld.observations import Observations
 
 _SENSOR_BIAS = 0.25
@@ -37,6 +40,20 @@ class Form:
             usual = float(np.mean(np.abs(values) * transform.slope(values)))
             regressors = replace(regressors, sensor_sd=_SENSOR_BIAS * max(usual, 1e-9))
         return cls(transform, regressors, background)
+
+    def fitted_structure(
+        self,
+        data: Data,
+        features: Features,
+        conditionals: Conditionals,
+        given: Covariance | None = None,
+        rough: bool = False,
+    ) -> Structure:
+        """For what `data` returned."""
+        problem = (data.samples, conditionals, data.values, data.design, features)
+        return fit_structure(
+            *problem, given=given, rough=rough, network_sd=self.regressors.sensor_sd
+        )
 
     def for_others(self, observations: Observations, automatic: bool) -> Self:
         """With the same scale and variation, and regressors of their own."""

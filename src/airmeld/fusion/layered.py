@@ -14,7 +14,6 @@ from airmeld.fusion.prediction import Prediction, Transform
 from airmeld.fusion.sensor_conflict import SensorConflict
 from airmeld.fusion.softening import soft_residuals, without_guessed_errors
 from airmeld.geostat.covariance import Covariance
-from airmeld.geostat.fitting import fit_structure
 from airmeld.geostat.global_layer import GlobalLayer, Regression, fit_global_layer
 from airmeld.geostat.layered_kriging import Data, LayeredKriging, UpdatedKriging
 from airmeld.geostat.propagation import as_normal
@@ -54,15 +53,7 @@ class Layered:
         form = Form.learn(observations, Transform.floored_for(observations.value), automatic)
         data, features = form.data(observations)
         conditionals = Conditionals.among(data.samples)
-        structure = fit_structure(
-            data.samples,
-            conditionals,
-            data.values,
-            data.design,
-            features,
-            given=covariance,
-            network_sd=form.regressors.sensor_sd,
-        )
+        structure = form.fitted_structure(data, features, conditionals, given=covariance)
         return cls.with_layer(observations, form, structure, conditionals, neighbours)
 
     @classmethod

@@ -35,6 +35,11 @@ class Span:
     """Those of `seen`, whose first step counts as step 0."""
     learned: Learned
 
+    @property
+    def inner(self) -> range:
+        """`own`, as its observations count their steps."""
+        return range(self.own.start - self.seen.start, self.own.stop - self.seen.start)
+
 
 def learned_spans(method: Method, observations: Observations, settings: Settings) -> Iterator[Span]:
     count = observations.steps.count

@@ -85,7 +85,6 @@ class FileStore:
                 shutil.disk_usage(unfinished.folder).free,
             )
             if needed > free:
-                unfinished.discard()
                 raise InputError(
                     f"{self._path.name} needs {needed / 1e9:,.1f} GB, and its disk has "
                     f"{free / 1e9:,.1f} GB free. Give another place, a coarser --grid, a smaller "

@@ -27,7 +27,7 @@ def groups_of(span: Span, steps: Steps, number: int) -> dict[str, xr.Dataset]:
     """Without the span's margins, and with steps counted from the start of the whole map."""
     groups = _state(span.observations, span.learned)
     groups |= error_groups(span.observations, span.learned, steps)
-    own = slice(span.own.start - span.seen.start, span.own.stop - span.seen.start)
+    own = slice(span.inner.start, span.inner.stop)
     rows = slice(*np.searchsorted(span.observations.step, [own.start, own.stop]))
     for name, group in groups.items():
         if name in _ROWS:

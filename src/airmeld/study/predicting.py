@@ -89,7 +89,7 @@ def predict_into(
 def _fit_of(span: Span) -> Fit:
     """Without what it holds for the steps of its margins."""
     parameters, steps = span.learned.parameters, span.observations.steps
-    own = range(span.own.start - span.seen.start, span.own.stop - span.seen.start)
+    own = span.inner
     if len(own) < steps.count and "weights" in parameters:
         labels = set(map(steps.label, own))
         parameters["weights"] = [row for row in parameters["weights"] if row["time"] in labels]
